@@ -1,0 +1,50 @@
+// Package tools is the one way to run a tool: the catalog of what a model may
+// call, and the gate that every call passes through.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Source is somewhere that tools live, such as an MCP server.
+type Source interface {
+	// Tools returns the current definitions. Once they are known it answers from
+	// memory, and it returns the same slice until they change.
+	Tools(ctx context.Context) ([]Definition, error)
+	// Run sends one request, at most once, and waits for its answer until ctx ends.
+	// An error after Commit means that the outcome is unknown, unless it is a
+	// *NotRunError.
+	Run(ctx context.Context, request Request) (Output, error)
+}
+
+// Definition is a tool as its source describes it.
+type Definition struct {
+	Name        string
+	Description string
+	// Schema is the JSON Schema of the arguments, with no keyword or digit lost.
+	Schema json.RawMessage
+	// Phrases are spoken commands for the offline assistant.
+	Phrases []string
+}
+
+// Request is one run of a tool.
+type Request struct {
+	Tool      string
+	Arguments json.RawMessage
+	// Commit must be called once, when the source is connected and about to send.
+	// If it fails, nothing may be sent, and Run returns its error.
+	Commit func() error
+}
+
+// Output is a tool's answer as valid UTF-8 text, free of the source's secrets.
+type Output struct {
+	Text   string
+	Failed bool
+}
+
+// NotRunError means that the source is certain that the tool did not start.
+type NotRunError struct{ Err error }
+
+func (e *NotRunError) Error() string { return e.Err.Error() }
+func (e *NotRunError) Unwrap() error { return e.Err }
