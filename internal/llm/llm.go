@@ -30,6 +30,8 @@ type Request struct {
 	// Messages is oldest first. Every call in it is followed by its result.
 	Messages []Message
 	Tools    []Tool
+	// NoRetry asks for a quick failure, because another model stands by.
+	NoRetry bool
 }
 
 // Reply is a finished assistant message and what it cost.
