@@ -1,0 +1,157 @@
+// Package config reads the server's settings from a YAML file and the
+// environment. docs/configuration.md is the reference.
+package config
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Config is everything that the operator can set.
+//
+// A field's tag holds its key, and optionally how its text is read: "lower"
+// ignores letter case, "env" expands ${env:NAME}, "origin" tidies a web origin.
+type Config struct {
+	Listen string `yaml:"listen"`
+	Data   string `yaml:"data"`
+	// SecretKey is 32 bytes in base64. When empty, one is kept in the data folder.
+	SecretKey      string   `yaml:"secret_key" text:"env"`
+	AllowedOrigins []string `yaml:"allowed_origins" text:"origin"`
+	LogLevel       string   `yaml:"log_level" text:"lower"`
+	Network        Network  `yaml:"network"`
+	WebRTC         WebRTC   `yaml:"webrtc"`
+	// Providers are the accounts for voice, and Models those for text.
+	Providers  map[string]Account `yaml:"providers" text:"lower"`
+	Models     map[string]Account `yaml:"models" text:"lower"`
+	Limits     Limits             `yaml:"limits"`
+	Workspaces []Workspace        `yaml:"workspaces"`
+}
+
+// Network says which private addresses connectors may use.
+type Network struct {
+	Allow []netip.Prefix `yaml:"allow"`
+}
+
+// WebRTC says where browsers send media.
+type WebRTC struct {
+	Port            int          `yaml:"port"` // 0 picks a free one
+	PublicAddresses []netip.Addr `yaml:"public_address"`
+}
+
+// Account is how to reach one outside service. An empty URL means the vendor's own.
+type Account struct {
+	APIKey string `yaml:"api_key" text:"env"`
+	URL    string `yaml:"url" text:"env"`
+	Region string `yaml:"region" text:"lower"`
+}
+
+// Limits bound what one request, tool or call may cost.
+type Limits struct {
+	RequestBody       Bytes         `yaml:"request_body"`
+	ChatMessage       Bytes         `yaml:"chat_message"`
+	SocketMessage     Bytes         `yaml:"socket_message"`
+	ToolArguments     Bytes         `yaml:"tool_arguments"`
+	ToolResultRead    Bytes         `yaml:"tool_result_read"`
+	ToolResultModel   Bytes         `yaml:"tool_result_model"`
+	JSONDepth         int           `yaml:"json_depth"`
+	ToolsPerConnector int           `yaml:"tools_per_connector"`
+	ToolCallsPerTurn  int           `yaml:"tool_calls_per_turn"`
+	PendingCards      int           `yaml:"pending_cards"`
+	Calls             int           `yaml:"calls"`
+	CallsPerLearner   int           `yaml:"calls_per_learner"`
+	ToolRunTime       time.Duration `yaml:"tool_run_time"`
+	SpeechQueued      time.Duration `yaml:"speech_queued"`
+	CallLength        time.Duration `yaml:"call_length"`
+	CallSilence       time.Duration `yaml:"call_silence"`
+}
+
+// Workspace is a tenant. Workspaces share nothing.
+type Workspace struct {
+	Name       string      `yaml:"name"`
+	Connectors []Connector `yaml:"connectors"`
+	Assistants []Assistant `yaml:"assistants"`
+}
+
+// Connector is a remote MCP server.
+type Connector struct {
+	Name        string            `yaml:"name"`
+	Description string            `yaml:"description"`
+	URL         string            `yaml:"url" text:"env"`
+	Transport   string            `yaml:"transport" text:"lower"` // "http" or "sse"
+	Headers     map[string]string `yaml:"headers" text:"env"`
+	Tools       []string          `yaml:"tools"` // empty means all
+	// RequireApproval is true unless the file says otherwise. Code that builds a
+	// Connector must set it.
+	RequireApproval bool          `yaml:"require_approval"`
+	SkipApproval    []string      `yaml:"skip_approval"`
+	Timeout         time.Duration `yaml:"timeout"` // 0 means Limits.ToolRunTime
+}
+
+// Assistant is someone to talk to. Its voices and models are in failover order.
+type Assistant struct {
+	Name         string   `yaml:"name"`
+	Title        string   `yaml:"title"`
+	Instructions string   `yaml:"instructions"`
+	Greeting     string   `yaml:"greeting"`
+	Language     string   `yaml:"language"`
+	Voice        []Voice  `yaml:"voice"`
+	Model        []Model  `yaml:"model"`
+	Prompts      Prompts  `yaml:"prompts"`
+	Connectors   []string `yaml:"connectors"`
+}
+
+// Prompts replace the sentences that are spoken while a card waits.
+type Prompts struct {
+	Request  string `yaml:"request"`
+	Reminder string `yaml:"reminder"`
+}
+
+// Voice chooses a voice provider. What is left empty is the provider's default.
+type Voice struct {
+	Provider string            `yaml:"provider" text:"lower"`
+	Model    string            `yaml:"model"`
+	Voice    string            `yaml:"voice"`
+	Options  map[string]string `yaml:"options"`
+}
+
+// Model chooses a text model.
+type Model struct {
+	Provider        string `yaml:"provider" text:"lower"`
+	Name            string `yaml:"name"`
+	MaxOutputTokens int    `yaml:"max_output_tokens"`
+	ContextTokens   int    `yaml:"context_tokens"`
+}
+
+// Default is the configuration of a server with no file and no environment.
+func Default() Config {
+	return Config{
+		Listen:    "127.0.0.1:8080",
+		Data:      "data",
+		LogLevel:  "info",
+		WebRTC:    WebRTC{Port: 8443},
+		Providers: map[string]Account{},
+		Models:    map[string]Account{},
+		Limits: Limits{
+			RequestBody:       1 * MiB,
+			ChatMessage:       64 * KiB,
+			SocketMessage:     128 * KiB,
+			ToolArguments:     256 * KiB,
+			ToolResultRead:    8 * MiB,
+			ToolResultModel:   32 * KiB,
+			JSONDepth:         64,
+			ToolsPerConnector: 2000,
+			ToolCallsPerTurn:  25,
+			PendingCards:      20,
+			Calls:             1000,
+			CallsPerLearner:   10,
+			ToolRunTime:       time.Minute,
+			SpeechQueued:      5 * time.Minute,
+			CallLength:        2 * time.Hour,
+			CallSilence:       5 * time.Minute,
+		},
+	}
+}
+
+func (c *Connector) setDefaults() { c.Transport, c.RequireApproval = "http", true }
+
+func (a *Assistant) setDefaults() { a.Language = "en" }
