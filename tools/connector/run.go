@@ -1,0 +1,143 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/sayso-voice/sayso/tools"
+)
+
+// turnedAway are the statuses with which a server refuses a request unread.
+var turnedAway = []int{
+	http.StatusTemporaryRedirect, http.StatusPermanentRedirect, http.StatusBadRequest, http.StatusUnauthorized,
+	http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusGone,
+	http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests,
+}
+
+// Run calls a tool, with at most one POST. An error before Commit is a
+// *tools.NotRunError too, unless it is Commit's own.
+func (c *Connector) Run(ctx context.Context, request tools.Request) (tools.Output, error) {
+	notRun := func(err error) (tools.Output, error) { return tools.Output{}, &tools.NotRunError{Err: c.named(err)} }
+	if len(request.Arguments) == 0 {
+		request.Arguments = json.RawMessage(`{}`)
+	} else if !json.Valid(request.Arguments) {
+		return notRun(errors.New("the arguments are not valid JSON"))
+	}
+	s, err := c.acquire(ctx)
+	if err != nil {
+		return notRun(err)
+	}
+	defer s.users.Done()
+
+	// The deadline is kept from mcp-go, whose own timer would race with it.
+	sending, stop := context.WithCancel(s.alive)
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
+	sending, e := follow(sending)
+	var committed bool
+	var refusal error
+	e.arguments = request.Arguments
+	e.commit = func() error {
+		if err := cmp.Or(ctx.Err(), sending.Err()); err != nil {
+			return err
+		}
+		refusal = request.Commit()
+		committed = refusal == nil
+		return refusal
+	}
+
+	params := mcp.CallToolParams{Name: request.Tool, RawArguments: request.Arguments}
+	_, err = s.client.CallTool(sending, mcp.CallToolRequest{Params: params, Header: c.paramHeaders(s, params)})
+	switch {
+	case refusal != nil:
+		return tools.Output{}, refusal
+	case e.response != nil && e.status < http.StatusMultipleChoices:
+		return c.output(e)
+	case ctx.Err() != nil:
+		err = explain(ctx.Err())
+		if committed {
+			s.withdraw(e.id)
+		}
+	default:
+		err = s.explain(err)
+		signal(s.changed) // listing the tools shows whether the session still works
+	}
+	if !committed || hasStatus(err, turnedAway...) {
+		return notRun(err)
+	}
+	return tools.Output{}, c.named(err)
+}
+
+// paramHeaders repeats the arguments that a schema marks with x-mcp-header.
+// mcp-go would, had it seen the tool list.
+func (c *Connector) paramHeaders(s *session, params mcp.CallToolParams) http.Header {
+	list := c.known()
+	i, found := slices.BinarySearchFunc(list, params.Name, func(d tools.Definition, name string) int { return cmp.Compare(d.Name, name) })
+	if !found || !s.modern {
+		return nil
+	}
+	encoded, _ := json.Marshal(params) // the arguments are known to be valid
+	header := http.Header{}
+	for name, value := range mcp.GenerateParamHeaders(&mcp.Tool{RawInputSchema: list[i].Schema}, encoded) {
+		header.Set(name, value)
+	}
+	return header
+}
+
+// output turns the server's answer into text for a model.
+func (c *Connector) output(e *exchange) (tools.Output, error) {
+	if failure := e.response.Error; failure != nil {
+		return tools.Output{Text: c.secrets.scrub(fmt.Sprintf("%s (MCP error %d)", failure.Message, failure.Code)), Failed: true}, nil
+	}
+	var result struct {
+		Type       mcp.ResultType    `json:"resultType"`
+		Content    []json.RawMessage `json:"content"`
+		Structured json.RawMessage   `json:"structuredContent"`
+		IsError    bool              `json:"isError"`
+	}
+	switch err := json.Unmarshal(e.response.Result, &result); {
+	case err != nil:
+		return tools.Output{}, c.named(explain(err))
+	case result.Type == mcp.ResultTypeInputRequired:
+		return tools.Output{Text: "The tool stopped to ask for more input, which cannot be given here. It did not finish.", Failed: true}, nil
+	case result.Type != "" && result.Type != mcp.ResultTypeComplete:
+		return tools.Output{}, c.named(fmt.Errorf("the server answered with a result of the unknown type %q", result.Type))
+	}
+	var lines []string
+	var hasText bool
+	for _, block := range result.Content {
+		text, isText := describe(block)
+		lines, hasText = append(lines, text), hasText || isText
+	}
+	if !hasText && len(result.Structured) > 0 && string(result.Structured) != "null" {
+		lines = append(lines, string(result.Structured))
+	}
+	return tools.Output{Text: c.secrets.scrub(strings.Join(lines, "\n")), Failed: result.IsError}, nil
+}
+
+// describe gives a content block's text, or else says what was left out.
+func describe(raw json.RawMessage) (text string, isText bool) {
+	var block struct {
+		Type, Text, Name, URI string
+		Resource              struct{ Text string }
+	}
+	_ = json.Unmarshal(raw, &block) // an unknown kind of block may use these fields in other ways
+	switch {
+	case block.Type == "text":
+		return block.Text, block.Text != ""
+	case block.Type == "resource" && block.Resource.Text != "":
+		return block.Resource.Text, false
+	case block.Type == "resource_link":
+		return fmt.Sprintf("[link: %s %s]", block.Name, block.URI), false
+	default:
+		return fmt.Sprintf("[%.40s content left out]", cmp.Or(block.Type, "unknown")), false
+	}
+}

@@ -1,0 +1,90 @@
+package connector
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+// exchange follows one JSON-RPC request through mcp-go, in its context.
+type exchange struct {
+	// For a tool call: what to do once connected, and the exact bytes to send.
+	commit    func() error
+	arguments json.RawMessage
+
+	// claimed is set by the HTTP request that carries the message. Later ones in
+	// the same context only resume its stream or answer the server.
+	claimed atomic.Bool
+	status  int
+	header  http.Header
+
+	id       mcp.RequestId
+	response *transport.JSONRPCResponse
+}
+
+type exchangeKey struct{}
+
+// follow returns the exchange in ctx, beginning one if there is none.
+func follow(ctx context.Context) (context.Context, *exchange) {
+	if e, ok := ctx.Value(exchangeKey{}).(*exchange); ok {
+		return ctx, e
+	}
+	e := &exchange{}
+	return context.WithValue(ctx, exchangeKey{}, e), e
+}
+
+// wire sits between mcp-go's client and its transport. It puts back the HTTP
+// status that mcp-go's errors lose, and keeps tool lists and results from the
+// client, which would round their numbers, fail them over one unknown content
+// type, or send a call again when asked for input.
+//
+// It also hides the transport's RequiresLegacyProtocol, so that listening for
+// notifications does not hold a newer server to an older revision.
+type wire struct{ transport.HTTPConnection }
+
+func (w wire) Start(ctx context.Context) error {
+	if _, sse := w.HTTPConnection.(*transport.SSE); !sse {
+		return w.HTTPConnection.Start(ctx) // sends nothing yet
+	}
+	ctx, e := follow(ctx)
+	return e.blame(w.HTTPConnection.Start(ctx))
+}
+
+func (w wire) SendNotification(ctx context.Context, note mcp.JSONRPCNotification) error {
+	ctx, e := follow(ctx)
+	return e.blame(w.HTTPConnection.SendNotification(ctx, note))
+}
+
+func (w wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	ctx, e := follow(ctx)
+	e.id = request.ID
+	response, err := w.HTTPConnection.SendRequest(ctx, request)
+	if err != nil {
+		return nil, e.blame(err)
+	}
+	switch mcp.MCPMethod(request.Method) {
+	case mcp.MethodServerDiscover:
+		return response, nil // a refusal lists the revisions that would do
+	case mcp.MethodToolsList, mcp.MethodToolsCall:
+		e.response = response
+		response = transport.NewJSONRPCResultResponse(request.ID, json.RawMessage(`{"tools":[],"content":[]}`))
+		if e.response.Error != nil {
+			response = e.response
+		}
+	}
+	if response.Error != nil && e.status >= http.StatusMultipleChoices {
+		return nil, &statusError{status: e.status, header: e.header, detail: response.Error.Message}
+	}
+	return response, nil
+}
+
+// SetRequestHandler lets the client answer the server's pings, where the transport delivers them.
+func (w wire) SetRequestHandler(handler transport.RequestHandler) {
+	if both, ok := w.HTTPConnection.(transport.BidirectionalInterface); ok {
+		both.SetRequestHandler(handler)
+	}
+}
