@@ -1,0 +1,163 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"math/rand/v2"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/upstream"
+)
+
+const (
+	maxRetries  = 2
+	firstWait   = 500 * time.Millisecond // doubles with each retry
+	longestWait = 10 * time.Second       // someone is waiting; a longer Retry-After fails at once
+	maxRepairs  = 8                      // requests sent again with less in them
+
+	// Models are silent while they reason, and local ones while they load.
+	patience        = 2 * time.Minute
+	standbyPatience = 30 * time.Second // when another model could take over
+	longestReply    = 10 * time.Minute
+
+	assumedOutputTokens = 4096
+)
+
+// NewModel returns the model that speaks format.
+func NewModel(c Config, format Format) llm.Model {
+	c.Log = c.Log.With("provider", c.Label, "model", c.Name)
+	output := min(cmp.Or(c.MaxOutputTokens, assumedOutputTokens), c.ContextTokens/2)
+	return &model{
+		Config: c, format: format,
+		author: c.URL + " " + c.Name,
+		room:   (c.ContextTokens - output) * bytesPerToken,
+		tools:  toolbox{Config: c, seed: maphash.MakeSeed(), refused: map[uint64]bool{}},
+	}
+}
+
+type model struct {
+	Config
+	format Format
+	author string // marks the reasoning that this model may be sent
+	room   int    // bytes of prompt
+	tools  toolbox
+}
+
+// job is one call of Stream, with what its failures have taught so far.
+type job struct {
+	*model
+	req     llm.Request
+	turns   []Turn
+	room    int
+	plain   bool // reasoning has been taken out of turns
+	retries int
+	repairs int
+}
+
+func (m *model) Stream(ctx context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
+	j := job{model: m, req: req, turns: turnsOf(req.Messages, m.author), room: m.room}
+	for {
+		prompt, draft := j.prompt(), &Draft{onText: onText}
+		message, failure := j.try(ctx, prompt, draft)
+		if ctx.Err() != nil {
+			return llm.Reply{}, ctx.Err()
+		}
+		if failure == nil {
+			return llm.Reply{Message: message, Usage: draft.Usage}, nil
+		}
+		err := upstream.New(m.Label, failure.Cause, failure.Detail, m.APIKey)
+		err.RetryAfter = failure.retryAfter
+		if draft.text.Len() > 0 {
+			return llm.Reply{}, err // another try would say it twice
+		}
+		if remedy := j.repair(prompt, failure); remedy != "" {
+			m.Log.WarnContext(ctx, "sending the request again "+remedy, "error", err)
+			continue
+		}
+		if req.NoRetry || !upstream.Retryable(err) || failure.slow || j.retries == maxRetries || err.RetryAfter > longestWait {
+			return llm.Reply{}, err
+		}
+		wait := max(firstWait<<j.retries, err.RetryAfter) + rand.N(firstWait/2) //nolint:gosec // jitter
+		j.retries++
+		m.Log.InfoContext(ctx, "retrying the text model", "error", err, "wait", wait)
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return llm.Reply{}, ctx.Err()
+		}
+	}
+}
+
+func (j *job) prompt() Prompt {
+	return Prompt{Instructions: j.req.Instructions, Turns: j.turns, Tools: j.tools.offer(j.req.Tools, j.room/2)}.fit(j.room)
+}
+
+// repair takes out what the vendor refused, and says what that was.
+func (j *job) repair(sent Prompt, f *Failure) (remedy string) {
+	if f.Cause != upstream.BadRequest || j.repairs == maxRepairs {
+		return ""
+	}
+	j.repairs++
+	switch {
+	case f.tooLong:
+		if j.room = min(j.room, sent.size()) / 2; j.prompt().size() < sent.size() {
+			return "with less history; setting context_tokens would avoid this"
+		}
+	case j.tools.refuse(sent.Tools, f.body):
+		return "without a tool that was refused"
+	case !j.plain && staleReasoning.MatchString(f.body):
+		j.turns, j.plain = turnsOf(j.req.Messages, ""), true
+		return "without earlier reasoning"
+	}
+	return ""
+}
+
+// try makes one request.
+func (j *job) try(ctx context.Context, p Prompt, d *Draft) (llm.Message, *Failure) {
+	w := &watch{draft: d, patience: patience}
+	if j.req.NoRetry {
+		w.patience = standbyPatience
+	}
+	ctx, stop := context.WithTimeoutCause(ctx, longestReply, fmt.Errorf("the reply took more than %v", longestReply))
+	defer stop()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	w.silence = time.AfterFunc(w.patience, func() { abort(fmt.Errorf("nothing came for %v", w.patience)) })
+	defer w.silence.Stop()
+
+	var message llm.Message
+	err := j.exchange(w.in(ctx), p, d)
+	switch {
+	case d.Stop != 0: // the reply is whole, whatever then became of the connection
+		if message, err = d.message(j.author); err == nil {
+			return message, nil
+		}
+	case ctx.Err() != nil:
+		err = &Failure{Cause: upstream.Dropped, Detail: context.Cause(ctx).Error(), slow: true}
+	case w.failure != nil:
+		err = w.failure
+	case err == nil:
+		err = &Failure{Cause: upstream.Dropped, Detail: "the stream ended before the reply did"}
+	}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return message, failure
+	}
+	return message, &Failure{Cause: upstream.Malformed, Detail: err.Error()}
+}
+
+// exchange runs the format. Some SDKs panic on a frame of the wrong shape.
+func (j *job) exchange(ctx context.Context, p Prompt, d *Draft) (err error) {
+	defer func() {
+		if d.showing {
+			return // a panic is the caller's own
+		}
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return j.format(ctx, p, d)
+}

@@ -1,0 +1,140 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+	"hash/maphash"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/llm"
+)
+
+// Tool is a tool that is ready to translate.
+type Tool struct {
+	Name        string
+	Description string
+	// Schema describes an object. Its values are the server's own JSON.
+	Schema map[string]any
+
+	size int
+	key  uint64
+}
+
+// toolbox chooses the tools that a model is offered.
+type toolbox struct {
+	Config
+	seed maphash.Seed
+
+	mu       sync.Mutex
+	refused  map[uint64]bool // definitions that the vendor has turned down
+	lastWarn time.Time
+}
+
+// offer returns the tools that the vendor takes and that fit in room bytes.
+func (b *toolbox) offer(tools []llm.Tool, room int) []Tool {
+	var (
+		offered []Tool
+		omitted []string
+	)
+	for _, source := range tools {
+		tool, err := b.prepare(source)
+		if err != nil || len(offered) == b.MaxTools || tool.size > room || b.wasRefused(tool) {
+			omitted = append(omitted, source.Name)
+			continue
+		}
+		offered, room = append(offered, tool), room-tool.size
+	}
+	if len(omitted) > 0 && b.mayWarn() {
+		b.Log.Warn("tools left out: their schemas were refused, or they exceed the model's tool limit or half its context",
+			"count", len(omitted), "first", omitted[:min(len(omitted), 10)], "tool_limit", b.MaxTools)
+	}
+	return offered
+}
+
+func (b *toolbox) prepare(source llm.Tool) (Tool, error) {
+	tool := Tool{
+		Name: source.Name, Description: source.Description,
+		Schema: map[string]any{"properties": struct{}{}},
+		size:   partOverhead + len(source.Name) + len(source.Description) + len(source.Schema),
+		key:    maphash.String(b.seed, source.Name+source.Description) ^ maphash.Bytes(b.seed, source.Schema),
+	}
+	var root map[string]json.RawMessage
+	if len(source.Schema) > 0 {
+		if err := json.Unmarshal(source.Schema, &root); err != nil {
+			return Tool{}, err
+		}
+	}
+	var kind string
+	if json.Unmarshal(root["type"], &kind) == nil && kind != "object" {
+		return Tool{}, errors.New("the arguments are not an object")
+	}
+	rules := map[string]json.RawMessage{}
+	for keyword, value := range root {
+		switch {
+		case keyword == "$schema", string(value) == "null":
+		case b.PlainRoot && slices.Contains([]string{"anyOf", "oneOf", "allOf", "not", "enum"}, keyword):
+			rules[keyword] = value
+		default:
+			tool.Schema[keyword] = value
+		}
+	}
+	tool.Schema["type"] = "object"
+	if len(rules) > 0 {
+		text, _ := json.Marshal(rules)
+		tool.Description += "\nThe arguments must also match this JSON Schema: " + string(text)
+	}
+	return tool, nil
+}
+
+var (
+	// Anthropic writes tools.3, OpenAI tools[3], and Gemini tools[0].function_declarations[3].
+	toolByIndex = regexp.MustCompile(`\btools(?:\[0\]\.function_declarations)?[.\[](\d+)`)
+	toolByName  = regexp.MustCompile(`schema for (?:function|tool) '(\w+)'`)
+)
+
+// refuse stops offering the tools that a vendor's complaint points at, and
+// reports whether there were any.
+func (b *toolbox) refuse(offered []Tool, complaint string) bool {
+	var blamed []Tool
+	for _, match := range toolByIndex.FindAllStringSubmatch(complaint, -1) {
+		if i, err := strconv.Atoi(match[1]); err == nil && i < len(offered) {
+			blamed = append(blamed, offered[i])
+		}
+	}
+	if match := toolByName.FindStringSubmatch(complaint); blamed == nil && match != nil {
+		if i := slices.IndexFunc(offered, func(t Tool) bool { return t.Name == match[1] }); i >= 0 {
+			blamed = append(blamed, offered[i])
+		}
+	}
+	const mostRemembered = 4096
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.refused) >= mostRemembered {
+		clear(b.refused)
+	}
+	for _, tool := range blamed {
+		b.refused[tool.key] = true
+	}
+	return blamed != nil
+}
+
+func (b *toolbox) wasRefused(tool Tool) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.refused[tool.key]
+}
+
+// mayWarn keeps a lasting condition from filling the log.
+func (b *toolbox) mayWarn() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.lastWarn) < 10*time.Minute {
+		return false
+	}
+	b.lastWarn = time.Now()
+	return true
+}
