@@ -1,0 +1,90 @@
+import { useEffect } from 'preact/hooks';
+import type { Call, CallStatus } from '../call/call';
+import { strings } from '../strings';
+import { Icon } from './Icon';
+import { Orb } from './Orb';
+
+const words = strings.call;
+
+function stateOf({ phase, paused, activity, muted, pushToTalk }: CallStatus): keyof typeof words.state {
+  if (phase !== 'live') return phase;
+  if (paused) return 'paused';
+  if (activity === 'thinking' || activity === 'speaking') return activity;
+  if (muted) return pushToTalk ? 'released' : 'muted';
+  return 'listening';
+}
+
+export function CallBar({ call }: { call: Call }) {
+  const { info, muted, pushToTalk, phase } = call.status;
+  const state = stateOf(call.status);
+  const route = [
+    info?.provider,
+    info?.transport && words.transport[info.transport],
+    info?.video && info.transport === 'websocket' && words.audioOnly,
+  ];
+
+  return (
+    <section class="call-bar" aria-label={words.label}>
+      <Orb state={state} />
+      <p>
+        <output>{words.state[state]}</output>
+        <span class="fine">{route.filter(Boolean).join(' · ')}</span>
+      </p>
+      <div class="controls">
+        {pushToTalk ? (
+          <HoldToTalk call={call} />
+        ) : (
+          <button class={muted ? 'button collapsing on' : 'button collapsing'} disabled={phase === 'microphone'} onClick={() => call.mute(!muted)}>
+            <Icon name={muted ? 'micOff' : 'mic'} />
+            <span>{muted ? words.unmute : words.mute}</span>
+          </button>
+        )}
+        <button
+          class={pushToTalk ? 'button round on' : 'button round'}
+          aria-label={words.pushToTalk}
+          title={words.pushToTalk}
+          aria-pressed={pushToTalk}
+          disabled={phase === 'microphone'}
+          onClick={() => call.setPushToTalk(!pushToTalk)}
+        >
+          <Icon name="press" />
+        </button>
+        <button class="button danger collapsing" onClick={() => call.hangUp()}>
+          <Icon name="hangUp" />
+          <span>{words.hangUp}</span>
+        </button>
+      </div>
+    </section>
+  );
+}
+
+/** Takes the focus when it appears, so that Space talks rather than pressing the switch that brought it. */
+function HoldToTalk({ call }: { call: Call }) {
+  useEffect(() => {
+    const listening = new AbortController();
+    const { signal } = listening;
+    const press = (event: KeyboardEvent) => {
+      if (event.key !== ' ' || (event.target as Element).closest('textarea, select, summary, button:not(.hold)')) return;
+      event.preventDefault();
+      if (!event.repeat) call.talk(true);
+    };
+    addEventListener('keydown', press, { signal });
+    addEventListener('keyup', ({ key }) => key === ' ' && call.talk(false), { signal });
+    for (const type of ['pointerup', 'pointercancel', 'blur']) addEventListener(type, () => call.talk(false), { signal });
+    return () => listening.abort();
+  }, [call]);
+
+  return (
+    <button
+      ref={focus}
+      class={call.status.muted ? 'button tinted hold' : 'button primary hold'}
+      onPointerDown={() => call.talk(true)}
+      onContextMenu={(event) => event.preventDefault()}
+    >
+      <Icon name="mic" />
+      {words.hold}
+    </button>
+  );
+}
+
+const focus = (element: HTMLElement | null) => element?.focus();

@@ -1,0 +1,42 @@
+import type { Session } from '../state/session';
+import { strings } from '../strings';
+import { Card } from './Card';
+import { Icon } from './Icon';
+import { ToolStep } from './ToolStep';
+
+/** Every card that waits for this learner, kept in view however the transcript is scrolled. */
+export function Cards({ session }: { session: Session }) {
+  const { conversation, call, notice } = session;
+  const { cards, pending } = conversation;
+  const newest = pending.at(-1);
+  const layout = [...cards.map(({ id, state }) => id + state), !!call, !!call?.status.video, !!notice].join();
+
+  return (
+    <section class="cards" aria-label={strings.card.region}>
+      <p class="unseen" aria-live="assertive">
+        {newest && <span key={newest.id}>{strings.card.announce(newest.tool, newest.connector)}</span>}
+      </p>
+      {cards.map((approval) =>
+        approval.state === 'pending' ? (
+          <Card
+            key={approval.id}
+            approval={approval}
+            clock={conversation.clock}
+            layout={layout}
+            elsewhere={!conversation.owns(approval)}
+            micPaused={!!call?.status.paused && approval.call_id === call.status.info?.id}
+            onDecide={(decision) => session.decide(approval, decision)}
+            onExtend={() => session.extend(approval)}
+          />
+        ) : (
+          <div key={approval.id} class="ended">
+            <ToolStep approval={approval} />
+            <button class="button quiet round" aria-label={strings.dismiss} onClick={() => conversation.dismiss(approval)}>
+              <Icon name="close" />
+            </button>
+          </div>
+        ),
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,42 @@
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+
+/** Longer than a double click, and than it takes to notice that the screen has changed. */
+const ARM_MS = 800;
+
+/**
+ * Keeps a press that was meant for something else from approving. The buttons wake a moment after `layout` last
+ * changed or the page came to the front, and a press that comes too early starts that moment again.
+ */
+export function useArming(layout: string) {
+  const [armedFor, setArmedFor] = useState<string>();
+  const [disturbances, setDisturbances] = useState(0);
+  const earlyRef = useRef(false);
+  const moment = `${disturbances} ${layout}`;
+  const armed = armedFor === moment;
+
+  useLayoutEffect(() => {
+    const timer = setTimeout(() => setArmedFor(moment), ARM_MS);
+    const disturb = () => setDisturbances((count) => count + 1);
+    document.addEventListener('visibilitychange', disturb);
+    return () => {
+      clearTimeout(timer);
+      document.removeEventListener('visibilitychange', disturb);
+    };
+  }, [moment]);
+
+  function press(early: boolean) {
+    earlyRef.current = early;
+    if (early) setDisturbances(disturbances + 1);
+  }
+
+  /** The props of a button that approves. */
+  return (approve: () => void) => ({
+    'aria-disabled': !armed,
+    onPointerDown: () => press(!armed),
+    onKeyDown: ({ key, repeat }: KeyboardEvent) => (key === 'Enter' || key === ' ') && press(!armed || repeat),
+    onClick() {
+      if (armed && !earlyRef.current) approve();
+      earlyRef.current = false;
+    },
+  });
+}

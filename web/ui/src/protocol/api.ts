@@ -1,0 +1,70 @@
+import type { Approval, Assistant, CallInfo, Decision, Grant, Me, Message, Thread } from './types';
+
+/** A request that the server answered with a problem document. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+export const refusedWith = (error: unknown, status: number) => error instanceof Refusal && error.status === status;
+
+/** The HTTP routes, as one learner on one page. */
+export class Api {
+  /** Ties text replies to this page, so that the server ends them when it goes. */
+  readonly page = crypto.getRandomValues(new Uint32Array(4)).join('-');
+
+  constructor(
+    private readonly base: URL,
+    private readonly token: string,
+    private readonly onUnauthorized: () => void,
+  ) {}
+
+  me = () => this.json<Me>('GET', 'me');
+  assistants = () => this.json<{ assistants: Assistant[] }>('GET', 'assistants');
+  threads = (before?: string) =>
+    this.json<{ threads: Thread[]; next?: string }>('GET', before ? `threads?before=${before}` : 'threads');
+  thread = (id: string) => this.json<Thread>('GET', `threads/${encodeURIComponent(id)}`);
+  createThread = (assistant: string) => this.json<Thread>('POST', 'threads', { assistant });
+  send = (thread: string, text: string) =>
+    this.json<Message>('POST', `threads/${thread}/messages`, { text, page: this.page });
+  stop = (thread: string) => this.fetch(`threads/${thread}/stop`, { method: 'POST' });
+  createCall = (assistant: string, thread?: string) =>
+    this.json<CallInfo>('POST', 'calls', { assistant, thread_id: thread, page: this.page });
+  continueInText = (call: string) => this.fetch(`calls/${call}/continue-in-text`, { method: 'POST' });
+  approval = (id: string) => this.json<Approval>('GET', `approvals/${id}`);
+  decide = (id: string, decision: Decision) => this.json<Approval>('POST', `approvals/${id}/decision`, { decision });
+  extend = (id: string) => this.json<Approval>('POST', `approvals/${id}/extend`);
+  grants = (thread: string) => this.json<{ grants: Grant[] }>('GET', `grants?thread_id=${thread}`);
+  revoke = (grant: string) => this.fetch(`grants/${grant}`, { method: 'DELETE' });
+
+  // These two must outlive the page that sends them.
+  hangUp = (call: string) => this.fetch(`calls/${call}`, { method: 'DELETE', keepalive: true });
+  leave = () => this.fetch(`pages/${this.page}`, { method: 'DELETE', keepalive: true });
+
+  socket(path: string): WebSocket {
+    const socket = new WebSocket(this.url(path).replace(/^http/, 'ws'), ['sayso.v1', `bearer.${this.token}`]);
+    socket.binaryType = 'arraybuffer';
+    return socket;
+  }
+
+  async fetch(path: string, init: RequestInit): Promise<Response> {
+    const headers = { Authorization: `Bearer ${this.token}`, ...(init.body && { 'Content-Type': 'application/json' }) };
+    const response = await fetch(this.url(path), { ...init, headers, cache: 'no-store' });
+    if (response.ok) return response;
+    if (response.status === 401) this.onUnauthorized();
+    const problem: { detail?: string; title?: string } = await response.json().catch(() => ({}));
+    throw new Refusal(response.status, problem.detail ?? problem.title ?? `HTTP ${response.status}`);
+  }
+
+  private async json<T>(method: string, path: string, body?: object): Promise<T> {
+    return (await this.fetch(path, { method, body: body && JSON.stringify(body) })).json();
+  }
+
+  private url(path: string) {
+    return new URL(`v1/${path}`, this.base).href;
+  }
+}

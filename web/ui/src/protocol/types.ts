@@ -1,0 +1,117 @@
+// The objects and events of docs/protocol.md.
+
+export interface Me {
+  workspace: string;
+  user: string;
+  email?: string;
+}
+
+export interface Assistant {
+  name: string;
+  title: string;
+  language: string;
+  voice?: { provider: string; video: boolean; commands_only: boolean };
+  text?: { provider: string; commands_only: boolean };
+  commands?: string[];
+}
+
+export interface Thread {
+  id: string;
+  assistant: string;
+  title: string;
+  created_at: string;
+}
+
+export interface CallInfo {
+  id: string;
+  assistant: string;
+  thread_id: string;
+  provider: string;
+  video: boolean;
+  transport?: '' | 'webrtc' | 'websocket';
+  muted: boolean;
+}
+
+export interface Message {
+  id: string;
+  role: 'user' | 'assistant' | 'notice';
+  text: string;
+  final: boolean;
+  interrupted?: boolean;
+}
+
+export interface Step {
+  id: string;
+  connector: string;
+  tool: string;
+  status: 'waiting' | 'running' | 'succeeded' | 'failed' | 'unknown';
+  result?: string;
+}
+
+export type Decision = 'approve' | 'approve_for_conversation' | 'deny';
+
+export interface Approval {
+  id: string;
+  state: 'pending' | 'approved' | 'denied' | 'expired' | 'cancelled';
+  run: 'not_run' | 'running' | 'succeeded' | 'failed' | 'unknown';
+  connector: string;
+  tool: string;
+  description?: string;
+  arguments_json: string;
+  thread_id?: string;
+  call_id?: string;
+  can_grant: boolean;
+  expires_at: string;
+  window_ms: number;
+  extensions_left: number;
+  revision: number;
+  decision?: Decision;
+  reason?: string;
+  result?: string;
+}
+
+export interface Grant {
+  id: string;
+  connector: string;
+  tool: string;
+}
+
+export type Activity = 'idle' | 'listening' | 'thinking' | 'speaking' | 'waiting';
+
+export type EndReason =
+  | 'hangup'
+  | 'dropped'
+  | 'replaced'
+  | 'idle'
+  | 'too_long'
+  | 'shutdown'
+  | 'provider_failed'
+  | 'continued_in_text';
+
+export type ServerEvent = { thread_id?: string; seq?: number } & (
+  | { type: 'transcript'; message: Message }
+  | { type: 'transcript.delta'; message: Message; index?: number }
+  | { type: 'tool.waiting' | 'tool.started' | 'tool.finished'; step: Step }
+  | { type: 'approval.requested' | 'approval.updated' | 'approval.reminder'; approval: Approval }
+  | { type: 'state'; state: Activity }
+  | { type: 'error'; error: { code: string; message: string } }
+  | { type: 'heartbeat'; now: string }
+  | { type: 'ready'; now: string; revision?: number; state: Activity }
+  | { type: 'webrtc.answer'; sdp: string }
+  | { type: 'call.started' | 'call.resumed'; call: CallInfo; now: string }
+  | { type: 'call.updated'; call: CallInfo }
+  | { type: 'audio.flush' | 'mic.paused' | 'mic.resumed' }
+  | { type: 'call.ended'; reason: EndReason; message?: string }
+);
+
+export type AudioFormat = { codec: 'opus' } | { codec: 'pcm'; rate: number };
+
+export type ClientMessage =
+  | { type: 'webrtc.offer'; sdp: string }
+  | ({ type: 'audio.start' } & AudioFormat)
+  | { type: 'mute'; muted: boolean }
+  | { type: 'text'; text: string }
+  | { type: 'interrupt' | 'hangup' };
+
+/** A connection that has carried nothing, not even a heartbeat, for this long is lost. */
+export const SILENCE_MS = 15_000;
