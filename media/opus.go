@@ -147,3 +147,21 @@ func packetTime(packet []byte) (time.Duration, error) {
 	}
 	return frames * frame, nil
 }
+
+// frameEncoder follows the rate of the frames and the loss on the link. It
+// holds no codec until there is something to say.
+type frameEncoder struct{ encoder *Encoder }
+
+func (e *frameEncoder) encode(f frame, loss int) (packet []byte, err error) {
+	if e.encoder == nil || e.encoder.rate != f.rate {
+		if e.encoder, err = NewEncoder(f.rate); err != nil {
+			return nil, err
+		}
+	}
+	if e.encoder.loss != loss {
+		if err := e.encoder.ExpectLoss(loss); err != nil {
+			return nil, err
+		}
+	}
+	return e.encoder.Encode(f.pcm)
+}

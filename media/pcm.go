@@ -4,11 +4,15 @@ package media
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
 // FrameTime is the length of one frame, in both directions.
 const FrameTime = 20 * time.Millisecond
+
+// Outside these rates, in Hz, a number is a mistake.
+const lowestRate, highestRate = 1000, 768000
 
 // Clip is a whole piece of sound.
 type Clip struct {
@@ -39,4 +43,10 @@ func Level(pcm []int16) float64 {
 		sum += int64(s) * int64(s)
 	}
 	return math.Sqrt(float64(sum) / float64(len(pcm)))
+}
+
+func appendSilence(dst []int16, samples int) []int16 {
+	dst = slices.Grow(dst, samples)[:len(dst)+samples]
+	clear(dst[len(dst)-samples:])
+	return dst
 }

@@ -16,6 +16,8 @@ const (
 // Resampler converts a stream from one rate to another with a windowed-sinc
 // filter. How the input is cut into pieces has no effect on the output.
 type Resampler struct {
+	from, to int
+	fed      bool      // since the last reset
 	up, down int       // output and input samples per cycle
 	phases   int       // rows of filter
 	taps     int       // columns of filter
@@ -27,7 +29,7 @@ type Resampler struct {
 // NewResampler converts between two positive rates.
 func NewResampler(from, to int) *Resampler {
 	if from == to {
-		return &Resampler{}
+		return &Resampler{from: from, to: to}
 	}
 	common := from
 	for rest := to; rest != 0; {
@@ -35,7 +37,7 @@ func NewResampler(from, to int) *Resampler {
 	}
 	scale := min(1, float64(to)/float64(from))
 	half := int(math.Ceil(sincLobes / scale))
-	r := &Resampler{up: to / common, down: from / common, phases: min(to/common, maxPhases), taps: 2 * half}
+	r := &Resampler{from: from, to: to, up: to / common, down: from / common, phases: min(to/common, maxPhases), taps: 2 * half}
 	r.filter = make([]float32, r.phases*r.taps)
 	for i := range r.filter {
 		distance := float64(i%r.taps-half+1) - float64(i/r.taps)/float64(r.phases)
@@ -60,6 +62,7 @@ func (r *Resampler) Append(dst, pcm []int16) []int16 {
 	if r.filter == nil {
 		return append(dst, pcm...)
 	}
+	r.fed = true
 	dst = slices.Grow(dst, len(pcm)*r.up/r.down+1)
 	for batch := range slices.Chunk(pcm, resampleBatch) {
 		for _, s := range batch {
@@ -77,9 +80,25 @@ func (r *Resampler) Flush(dst []int16) []int16 {
 	}
 	r.input = append(r.input, make([]float32, r.taps/2)...)
 	dst = r.convert(dst)
-	r.input, r.phase = r.input[:r.taps/2-1], 0
-	clear(r.input)
+	r.reset()
 	return dst
+}
+
+func (r *Resampler) reset() {
+	if r.filter != nil {
+		r.input, r.phase, r.fed = r.input[:r.taps/2-1], 0, false
+		clear(r.input)
+	}
+}
+
+// idle reports that nothing is held back.
+func (r *Resampler) idle() bool { return !r.fed }
+
+// tune starts afresh if the rates are not those in use.
+func (r *Resampler) tune(from, to int) {
+	if r.from != from || r.to != to {
+		*r = *NewResampler(from, to)
+	}
 }
 
 func (r *Resampler) convert(dst []int16) []int16 {

@@ -19,8 +19,6 @@ const (
 	wavExtensible = 0xFFFE
 )
 
-const lowestWAVRate, highestWAVRate = 1000, 768000
-
 // wavFormat is the fixed part of the format chunk.
 type wavFormat struct {
 	Encoding, Channels uint16
@@ -68,7 +66,7 @@ func decodeWAV(format, data []byte) (Clip, error) {
 	if f.Encoding == wavExtensible && len(format) >= 26 {
 		f.Encoding = binary.LittleEndian.Uint16(format[24:])
 	}
-	if f.Channels == 0 || f.Rate < lowestWAVRate || f.Rate > highestWAVRate {
+	if f.Channels == 0 || f.Rate < lowestRate || f.Rate > highestRate {
 		return Clip{}, fmt.Errorf("the WAV file claims %d channels at %d Hz", f.Channels, f.Rate)
 	}
 	width := int(f.BlockSize / f.Channels)
