@@ -1,0 +1,43 @@
+# Each target first installs whatever it lacks.
+
+LINT_VERSION := v2.15.0
+LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sayso/golangci-lint-$(LINT_VERSION)
+NODE_MODULES := internal/testkit/node/node_modules/.package-lock.json web/ui/node_modules/.package-lock.json
+
+# One set of flags for every Go command, those that tests run included, so that they share the build cache.
+export PATH := $(PATH):/usr/local/go/bin
+export CGO_ENABLED := 1
+export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
+
+.PHONY: build run test lint bench needs-build needs-speech needs-test
+.NOTPARALLEL:
+
+build: needs-build
+	go build -o bin/sayso ./cmd/sayso
+
+run: needs-speech build
+	bin/sayso serve --demo --data data
+
+# The linter has already run vet.
+test: needs-test lint build
+	go test -race -vet=off ./...
+	cd web/ui && npm test
+
+lint: needs-build $(NODE_MODULES)
+	@test -x "$(LINT_DIR)/golangci-lint" || GOBIN="$(LINT_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	"$(LINT_DIR)/golangci-lint" run
+	cd web/ui && npm run check
+
+bench: needs-speech build
+	go run ./internal/bench --sayso bin/sayso
+
+needs-build:
+	@internal/setup/install.sh build
+needs-speech:
+	@internal/setup/install.sh build speech
+needs-test:
+	@internal/setup/install.sh build speech node browser
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	@internal/setup/install.sh node
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund

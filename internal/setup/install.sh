@@ -1,0 +1,62 @@
+#!/bin/sh
+# Installs the system packages that are missing for the groups named:
+# build, speech, node, browser.
+set -eu
+
+fail() {
+	echo "sayso: $*" >&2
+	exit 1
+}
+have() { command -v "$1" >/dev/null 2>&1; }
+
+# missing prints the Debian name of each package that a group lacks. It looks for
+# the thing itself, so that one installed in another way counts.
+missing() {
+	for group; do
+		case $group in
+		build)
+			have "${CC:-cc}" || echo gcc libc6-dev
+			have pkg-config || echo pkg-config
+			pkg-config --exists opus 2>/dev/null || echo libopus-dev
+			;;
+		speech)
+			have flite || echo flite
+			have pocketsphinx_batch || echo pocketsphinx
+			[ -d /usr/share/pocketsphinx/model/en-us ] || echo pocketsphinx-en-us
+			;;
+		node)
+			have node || echo nodejs
+			have npm || echo npm
+			;;
+		browser)
+			have chromium || echo chromium
+			;;
+		*) fail "no such group of packages: $group" ;;
+		esac
+	done
+}
+
+have go || fail "Go is not installed. Get it from https://go.dev/dl/ and run make again."
+
+packages=$(missing "$@")
+if [ -n "$packages" ]; then
+	packages=$(echo "$packages" | xargs)
+	have apt-get || fail "these are missing (Debian's names): $packages. Install them with your package manager and run make again."
+	sudo=
+	if [ "$(id -u)" != 0 ]; then
+		have sudo || fail "run this as root, then make again: apt-get install $packages"
+		sudo=sudo
+	fi
+	echo "Installing $packages"
+	# Another program may hold apt's lock, and one unreachable source need not stop the install.
+	$sudo apt-get -qq update || true
+	# shellcheck disable=SC2086 # a list of words
+	$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends $packages ||
+		fail "could not install: $packages"
+fi
+
+case " $* " in *" node "*)
+	node -e 'const [major, minor] = process.versions.node.split(".").map(Number); process.exit(major * 100 + minor >= 2019 ? 0 : 1)' ||
+		fail "the checks need Node.js 20.19 or later, and this is $(node --version). Get it from https://nodejs.org/."
+	;;
+esac
