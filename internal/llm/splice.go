@@ -90,8 +90,9 @@ func (s *splice) flush() {
 
 // sharedSentences is the length of the whole sentences that a and b begin with.
 func sharedSentences(a, b string) (length int) {
-	for i := 1; i < min(len(a), len(b)) && a[i-1] == b[i-1]; i++ {
-		if strings.IndexByte(".!?", a[i-1]) >= 0 && unicode.IsSpace(rune(a[i])) && a[i] == b[i] {
+	endsAt := func(s string, i int) bool { return i == len(s) || s[i] == ' ' || s[i] == '\n' }
+	for i := 1; i <= min(len(a), len(b)) && a[i-1] == b[i-1]; i++ {
+		if strings.IndexByte(".!?", a[i-1]) >= 0 && endsAt(a, i) && endsAt(b, i) {
 			length = i
 		}
 	}

@@ -125,6 +125,9 @@ func (r *reader) read(event anthropic.MessageStreamEventUnion) error {
 		}
 	case "message_delta":
 		r.reason, r.draft.Usage.OutputTokens = event.Delta.StopReason, event.Usage.OutputTokens
+		if u := event.Usage; u.JSON.InputTokens.Valid() && u.JSON.CacheReadInputTokens.Valid() { // the final count
+			r.draft.Usage.InputTokens = u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
+		}
 	case "message_stop":
 		switch r.reason {
 		case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded:

@@ -54,7 +54,7 @@ type object = map[string]any
 
 func request(c wire.Config, p wire.Prompt) *genai.GenerateContentConfig {
 	config := &genai.GenerateContentConfig{
-		MaxOutputTokens: int32(c.MaxOutputTokens), //nolint:gosec // models.New bounds it
+		MaxOutputTokens: int32(c.MaxOutputTokens),
 		HTTPOptions: &genai.HTTPOptions{ExtrasRequestProvider: func(body object) object {
 			body["contents"] = contents(p.Turns)
 			if len(p.Tools) > 0 {

@@ -104,8 +104,7 @@ func (c Config) settings() (wire.Config, error) {
 	s := wire.Config{
 		Label: Label(c.Provider), Name: cmp.Or(c.Name, v.model), APIKey: strings.TrimSpace(c.APIKey), URL: cmp.Or(c.URL, v.url),
 		MaxOutputTokens: c.MaxOutputTokens, ContextTokens: cmp.Or(c.ContextTokens, v.contextTokens), MaxTools: v.maxTools,
-		PlainRoot: known && c.Provider != "gemini" && c.Provider != "mistral",
-		Dial:      c.Dial, Log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)),
+		Dial: c.Dial, Log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)),
 	}
 	address, err := url.Parse(s.URL)
 	switch {

@@ -34,7 +34,7 @@ var wordings = []struct {
 	cause   upstream.Cause
 	pattern *regexp.Regexp
 }{
-	{upstream.NoCredit, regexp.MustCompile(`(?i)insufficient_quota|billing_error|credit balance|(any|available) credits`)},
+	{upstream.NoCredit, regexp.MustCompile(`(?i)insufficient_quota|billing_error|spend_limit_reached|credit balance|(any|available) credits`)},
 	{upstream.BadKey, regexp.MustCompile(`(?i)api_key_invalid|incorrect api key|authentication_error`)},
 	{upstream.BadModel, regexp.MustCompile(`(?i)model.not.found|invalid.model|model identifier is invalid|access to the model`)},
 	{upstream.RateLimited, regexp.MustCompile(`(?i)rate_limit|throttlingException|resource_exhausted`)},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/llm"
@@ -53,7 +54,6 @@ type job struct {
 	req     llm.Request
 	turns   []Turn
 	room    int
-	plain   bool // reasoning has been taken out of turns
 	retries int
 	repairs int
 }
@@ -81,7 +81,7 @@ func (m *model) Stream(ctx context.Context, req llm.Request, onText func(string)
 		if req.NoRetry || !upstream.Retryable(err) || failure.slow || j.retries == maxRetries || err.RetryAfter > longestWait {
 			return llm.Reply{}, err
 		}
-		wait := max(firstWait<<j.retries, err.RetryAfter) + rand.N(firstWait/2) //nolint:gosec // jitter
+		wait := max(firstWait<<j.retries, err.RetryAfter) + rand.N(firstWait/2)
 		j.retries++
 		m.Log.InfoContext(ctx, "retrying the text model", "error", err, "wait", wait)
 		select {
@@ -109,8 +109,8 @@ func (j *job) repair(sent Prompt, f *Failure) (remedy string) {
 		}
 	case j.tools.refuse(sent.Tools, f.body):
 		return "without a tool that was refused"
-	case !j.plain && staleReasoning.MatchString(f.body):
-		j.turns, j.plain = turnsOf(j.req.Messages, ""), true
+	case staleReasoning.MatchString(f.body) && slices.ContainsFunc(sent.Turns, Turn.hasPrivate):
+		j.turns = turnsOf(j.req.Messages, "")
 		return "without earlier reasoning"
 	}
 	return ""

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"encoding/json"
-	"errors"
 	"hash/maphash"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/toolschema"
 )
 
 // Tool is a tool that is ready to translate.
@@ -41,12 +41,13 @@ func (b *toolbox) offer(tools []llm.Tool, room int) []Tool {
 		omitted []string
 	)
 	for _, source := range tools {
-		tool, err := b.prepare(source)
-		if err != nil || len(offered) == b.MaxTools || tool.size > room || b.wasRefused(tool) {
-			omitted = append(omitted, source.Name)
-			continue
+		if len(offered) < b.MaxTools && len(source.Schema) < room {
+			if tool, err := b.prepare(source); err == nil && tool.size <= room && !b.wasRefused(tool) {
+				offered, room = append(offered, tool), room-tool.size
+				continue
+			}
 		}
-		offered, room = append(offered, tool), room-tool.size
+		omitted = append(omitted, source.Name)
 	}
 	if len(omitted) > 0 && b.mayWarn() {
 		b.Log.Warn("tools left out: their schemas were refused, or they exceed the model's tool limit or half its context",
@@ -56,36 +57,22 @@ func (b *toolbox) offer(tools []llm.Tool, room int) []Tool {
 }
 
 func (b *toolbox) prepare(source llm.Tool) (Tool, error) {
-	tool := Tool{
-		Name: source.Name, Description: source.Description,
-		Schema: map[string]any{"properties": struct{}{}},
-		size:   partOverhead + len(source.Name) + len(source.Description) + len(source.Schema),
-		key:    maphash.String(b.seed, source.Name+source.Description) ^ maphash.Bytes(b.seed, source.Schema),
+	fitted, err := toolschema.Object(source.Schema)
+	if err != nil {
+		return Tool{}, err
 	}
 	var root map[string]json.RawMessage
-	if len(source.Schema) > 0 {
-		if err := json.Unmarshal(source.Schema, &root); err != nil {
-			return Tool{}, err
-		}
+	if err := json.Unmarshal(fitted, &root); err != nil {
+		return Tool{}, err
 	}
-	var kind string
-	if json.Unmarshal(root["type"], &kind) == nil && kind != "object" {
-		return Tool{}, errors.New("the arguments are not an object")
+	delete(root, "$schema") // vendors differ on which drafts may be named
+	tool := Tool{
+		Name: source.Name, Description: source.Description, Schema: map[string]any{},
+		size: partOverhead + len(source.Name) + len(source.Description) + len(fitted),
+		key:  maphash.String(b.seed, source.Name+source.Description) ^ maphash.Bytes(b.seed, fitted),
 	}
-	rules := map[string]json.RawMessage{}
 	for keyword, value := range root {
-		switch {
-		case keyword == "$schema", string(value) == "null":
-		case b.PlainRoot && slices.Contains([]string{"anyOf", "oneOf", "allOf", "not", "enum"}, keyword):
-			rules[keyword] = value
-		default:
-			tool.Schema[keyword] = value
-		}
-	}
-	tool.Schema["type"] = "object"
-	if len(rules) > 0 {
-		text, _ := json.Marshal(rules)
-		tool.Description += "\nThe arguments must also match this JSON Schema: " + string(text)
+		tool.Schema[keyword] = value
 	}
 	return tool, nil
 }

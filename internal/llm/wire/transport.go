@@ -39,7 +39,7 @@ func (w *watch) in(ctx context.Context) context.Context { return context.WithVal
 type transport struct{ next http.RoundTripper }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	w := req.Context().Value(watchKey{}).(*watch) //nolint:forcetypeassert // formats run only under model.try
+	w := req.Context().Value(watchKey{}).(*watch) // formats run only under model.try
 	res, err := t.next.RoundTrip(req)
 	if err != nil {
 		w.failure = &Failure{Cause: upstream.Unreachable, Detail: err.Error()}

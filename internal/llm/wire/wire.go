@@ -6,6 +6,7 @@ package wire
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/sayso-voice/sayso/internal/llm"
@@ -21,10 +22,8 @@ type Config struct {
 	MaxOutputTokens int // 0 leaves it to the server
 	ContextTokens   int
 	MaxTools        int
-	// PlainRoot is set for vendors that refuse anyOf and the like at a schema's root.
-	PlainRoot bool
-	Dial      upstream.DialFunc
-	Log       *slog.Logger
+	Dial            upstream.DialFunc
+	Log             *slog.Logger
 }
 
 // Format sends one request, through the client from Config.HTTPClient and with
@@ -64,6 +63,10 @@ func (p Part) Output() string {
 		return "[failed] " + p.Result.Output
 	}
 	return p.Result.Output
+}
+
+func (t Turn) hasPrivate() bool {
+	return slices.ContainsFunc(t.Parts, func(p Part) bool { return p.Private != nil })
 }
 
 // Text joins the turn's text, for formats that take one string.
