@@ -1,6 +1,7 @@
 package media
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -12,10 +13,11 @@ const (
 	echoTail = 600 * time.Millisecond
 	// loudestEcho is -18 dB: anything nearer to what was played is the learner.
 	loudestEcho = 1.0 / 8
-	// echoMargin is how far speech must stand above the echo that was measured.
-	echoMargin = 3
-	// faintLevel (-50 dBFS) is too quiet to be speech, or to have an echo.
-	faintLevel = 100
+	// margin is how far speech must stand above the measured echo and noise.
+	margin = 3
+	// The room's noise counts as between these levels (-70 and -50 dBFS). Sound
+	// played below the higher has no echo that matters.
+	leastNoise, mostNoise = 10, 100
 	// speechHold keeps the guard open through the soft parts of speech, and
 	// onsetHold is how much of a soft beginning it can give back.
 	speechHold = 500 * time.Millisecond
@@ -60,6 +62,7 @@ func (p *playedLevels) loudest(now time.Time) (level float64) {
 type echoGuard struct {
 	played *playedLevels
 
+	noise float64       // the room's level; zero until measured
 	power float64       // of the last frame's worth of input
 	open  time.Duration // what is left of speechHold
 	held  []int16
@@ -80,13 +83,13 @@ func (g *echoGuard) filter(now time.Time, pcm []int16, rate int) []int16 {
 		length := Duration(len(piece), rate)
 		level := g.measure(piece, length)
 		g.open = max(0, g.open-length)
-		if level > max(faintLevel, played*g.threshold()) {
+		if level > max(margin*g.noise, played*g.threshold()) {
 			g.open = speechHold
 		}
-		if played > faintLevel {
+		if played > mostNoise {
 			g.learn(level, played, length)
 		}
-		if g.open > 0 || played <= faintLevel {
+		if g.open > 0 || played <= mostNoise {
 			g.out, g.held = append(append(g.out, g.held...), piece...), g.held[:0]
 			continue
 		}
@@ -98,11 +101,15 @@ func (g *echoGuard) filter(now time.Time, pcm []int16, rate int) []int16 {
 	return g.out
 }
 
-// measure returns the level over about one frame, however short the piece.
+// measure returns the level over about one frame, however short the piece. The
+// noise estimate falls to it at once, and creeps up.
 func (g *echoGuard) measure(piece []int16, length time.Duration) float64 {
-	level := Level(piece)
-	g.power += (level*level - g.power) * float64(length) / float64(FrameTime)
-	return math.Sqrt(g.power)
+	const creep = 0.02 // a frame
+	level, frames := Level(piece), float64(length)/float64(FrameTime)
+	g.power += (level*level - g.power) * frames
+	level = math.Sqrt(g.power)
+	g.noise = max(leastNoise, min(level, cmp.Or(g.noise, mostNoise)*(1+creep*frames), mostNoise))
+	return level
 }
 
 // threshold is the share of the played level above which sound is speech. It
@@ -111,7 +118,7 @@ func (g *echoGuard) threshold() float64 {
 	if len(g.couplings) == 0 {
 		return loudestEcho
 	}
-	return min(loudestEcho, echoMargin*slices.Min(g.couplings))
+	return min(loudestEcho, margin*slices.Min(g.couplings))
 }
 
 func (g *echoGuard) learn(level, played float64, length time.Duration) {
@@ -136,5 +143,5 @@ func (g *echoGuard) drop() int {
 
 // forget starts the measuring again, for what may be another device.
 func (g *echoGuard) forget() {
-	g.couplings, g.trial, g.trialIn, g.trialOut = g.couplings[:0], 0, 0, 0
+	g.couplings, g.trial, g.trialIn, g.trialOut, g.noise = g.couplings[:0], 0, 0, 0, 0
 }
