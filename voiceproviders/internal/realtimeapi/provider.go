@@ -1,0 +1,100 @@
+// Package realtimeapi is the client side of the WebSocket protocol that OpenAI
+// Realtime and xAI Realtime share. A Dialect holds where they differ.
+package realtimeapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/upstream"
+	"github.com/sayso-voice/sayso/voiceproviders"
+)
+
+// Rate is the sample rate asked for in both directions, in Hz.
+const Rate = 24000
+
+// Object is a JSON object to be sent.
+type Object = map[string]any
+
+// PCM is the audio format asked for in both directions.
+func PCM() Object { return Object{"type": formatPCM, "rate": Rate} }
+
+// Dialect is one vendor's form of the protocol.
+type Dialect struct {
+	// Label names the vendor for people.
+	Label string
+	// URL and Model are the defaults.
+	URL, Model string
+	// Session returns the settings for session.update, less instructions and tools.
+	Session func(language string) Object
+	// Say returns the event that has text spoken as one reply.
+	Say func(text string) Object
+	// Paraphrases: Say goes through the model, which may change the words.
+	Paraphrases bool
+	// Resumes: a new connection can continue a conversation by its id.
+	Resumes bool
+	// Lifetime is the age at which the vendor ends a connection.
+	Lifetime time.Duration
+}
+
+// Provider implements voiceproviders.Provider, ToolChecker and Renderer.
+type Provider struct {
+	dialect Dialect
+	address url.URL
+	key     string
+	dial    upstream.DialFunc
+	log     *slog.Logger
+	refused refusals
+}
+
+// New checks config and returns a provider that speaks dialect.
+func New(config voiceproviders.Config, dialect Dialect) (voiceproviders.Provider, error) {
+	if config.APIKey == "" {
+		return nil, fmt.Errorf("%s needs an API key", dialect.Label)
+	}
+	address, err := url.Parse(cmp.Or(config.URL, dialect.URL))
+	if err != nil || address.Host == "" || address.Scheme != "ws" && address.Scheme != "wss" {
+		return nil, fmt.Errorf("the url of %s must be a ws:// or wss:// address, such as %s", dialect.Label, dialect.URL)
+	}
+	query := address.Query()
+	query.Set("model", cmp.Or(config.Model, query.Get("model"), dialect.Model))
+	address.RawQuery = query.Encode()
+	log := cmp.Or(config.Log, slog.Default()).With("provider", dialect.Label)
+	return &Provider{dialect: dialect, address: *address, key: config.APIKey, dial: config.Dial, log: log}, nil
+}
+
+// Capabilities implements voiceproviders.Provider.
+func (p *Provider) Capabilities() voiceproviders.Capabilities {
+	return voiceproviders.Capabilities{Label: p.dialect.Label, InputRate: Rate, Truncates: true, Resumes: p.dialect.Resumes}
+}
+
+// Open implements voiceproviders.Provider.
+func (p *Provider) Open(ctx context.Context, setup voiceproviders.Setup, listener voiceproviders.Listener) (voiceproviders.Session, error) {
+	return p.open(ctx, setup, listener, p.dialect.Resumes)
+}
+
+func (p *Provider) open(ctx context.Context, setup voiceproviders.Setup, listener voiceproviders.Listener, resumes bool) (voiceproviders.Session, error) {
+	settings := p.dialect.Session(setup.Language)
+	settings["instructions"] = instructions(setup)
+	if resumes {
+		settings["resumption"] = Object{"enabled": true}
+	}
+	link, err := p.connect(ctx, "", settings, p.declare(setup.Tools))
+	if err != nil {
+		return nil, err
+	}
+	return startSession(link, setup, listener, resumes), nil
+}
+
+// instructions names the language, because neither vendor has a setting for
+// the one that the model speaks.
+func instructions(setup voiceproviders.Setup) string {
+	if language := BaseLanguage(setup.Language); language == "" || language == "en" {
+		return setup.Instructions
+	}
+	return fmt.Sprintf("%s\n\nSpeak the language with the BCP 47 tag %q, unless you are asked for another.", setup.Instructions, setup.Language)
+}
