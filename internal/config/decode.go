@@ -102,7 +102,7 @@ func (d *decoder) list(node *yaml.Node, target reflect.Value, path, style string
 			continue
 		}
 		value := reflect.New(target.Type().Elem())
-		if defaults, ok := value.Interface().(interface{ setDefaults() }); ok {
+		if defaults, ok := reflect.TypeAssert[interface{ setDefaults() }](value); ok {
 			defaults.setDefaults()
 		}
 		child := index(path, target.Len())

@@ -74,23 +74,32 @@ func document(data []byte) (*yaml.Node, error) {
 	}
 }
 
-var (
-	// quotedInput finds the pieces of the file that the YAML library repeats in its errors.
-	quotedInput = regexp.MustCompile("(?s) `.*`| '[^']{2,}' referenced|map key: .*")
-	tabIndent   = regexp.MustCompile(`(?m)^ *\t`)
-)
+// quotedInput finds the pieces of the file that the YAML library repeats in its errors.
+var quotedInput = regexp.MustCompile("(?s) `.*`| '[^']{2,}' referenced|map key: .*")
+
+// slips are what editing and pasting leave behind, which the library's errors do not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`(?m)^ *\t`), "YAML is indented with spaces, not tabs"},
+	{regexp.MustCompile(`(?m)(^ *|:)\x{a0}`), "this line has a no-break space; type a plain one"},
+	{regexp.MustCompile("(?m)^```"), "remove the ``` lines around the YAML"},
+}
 
 func syntaxError(err error, data []byte) error {
 	message := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "yaml: "), "unmarshal errors:\n  ")
 	message = quotedInput.ReplaceAllString(message, "")
-	switch tab := tabIndent.FindIndex(data); {
+	switch {
 	case strings.Contains(message, "UTF-"), strings.Contains(message, "control characters"), strings.Contains(message, "Unicode"):
 		return fmt.Errorf("the file is not plain text in UTF-8 (%s); save it as UTF-8", message)
 	case strings.Contains(message, "already defined"):
 		return errors.New(message)
-	case tab != nil:
-		return fmt.Errorf("line %d: YAML is indented with spaces, not tabs", 1+bytes.Count(data[:tab[0]], []byte("\n")))
-	default:
-		return fmt.Errorf("%s; check the indentation, and put quotes around text that holds any of : { } [ ] * #", message)
 	}
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(data); at != nil {
+			return fmt.Errorf("line %d: %s", 1+bytes.Count(data[:at[0]], []byte("\n")), slip.advice)
+		}
+	}
+	return fmt.Errorf("%s; check the indentation, and put quotes around text that holds any of : { } [ ] * #", message)
 }

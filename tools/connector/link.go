@@ -56,6 +56,7 @@ func newLink(config Config, address *url.URL) (*link, error) {
 		DialContext:            dial,
 		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(1)},
 		TLSHandshakeTimeout:    10 * time.Second,
+		DisableKeepAlives:      config.Dial != nil, // as upstream does: in-memory connections do not take to reuse
 		MaxIdleConnsPerHost:    32,
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: 64 << 10,

@@ -63,7 +63,7 @@ func (c *Connector) open(sse bool) (*session, error) {
 	}
 	options := []client.ClientOption{client.WithManualInputRoundTrips()}
 	if stream, ok := inner.(*transport.SSE); ok {
-		options = append(options, client.WithLegacyProtocolOnly())
+		options = append(options, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 		// Closing fails the calls that wait, and spares those whose answer has come.
 		stream.SetConnectionLostHandler(func(err error) {
 			s.retire(explain(err))
@@ -103,6 +103,7 @@ func (c *Connector) transport(sse bool) (transport.HTTPConnection, error) {
 			transport.WithResponseTimeout(math.MaxInt64),
 			transport.WithSSELogger(quiet))
 	}
+	//nolint:staticcheck // listening is how the older revisions announce changes
 	return transport.NewStreamableHTTP(c.config.URL,
 		transport.WithHTTPBasicClient(c.link.client()),
 		transport.WithHTTPMaxMessageBytes(c.config.MaxResultBytes),
@@ -139,7 +140,7 @@ func (s *session) prove(ctx context.Context) bool {
 	}
 	brief, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	err := s.client.Ping(brief)
+	err := s.client.Ping(brief) //nolint:staticcheck // the revisions with sessions have ping
 	if _, unanswered := errors.AsType[*transport.Error](err); !unanswered {
 		return true // even "no such method" comes from a living session
 	}

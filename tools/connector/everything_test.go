@@ -1,0 +1,72 @@
+package connector_test
+
+import (
+	"bufio"
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sayso-voice/sayso/internal/testkit"
+	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/tools/connector"
+)
+
+// startEverything runs the MCP project's reference server on loopback.
+func startEverything(t *testing.T, mode string) (url string) {
+	t.Helper()
+	server := testkit.Node(t, "--import", "./loopback.mjs", "node_modules/@modelcontextprotocol/server-everything/dist/index.js", mode)
+	server.Env = []string{} // one of its tools prints the environment
+	stdout, err := server.StdoutPipe()
+	if err == nil {
+		err = server.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		if port, ok := strings.CutPrefix(lines.Text(), "port "); ok {
+			return "http://127.0.0.1:" + port
+		}
+	}
+	t.Fatal("server-everything did not start")
+	return ""
+}
+
+func TestServerEverything(t *testing.T) {
+	for mode, configs := range map[string][]connector.Config{
+		"streamableHttp": {{URL: "/mcp"}},
+		"sse":            {{URL: "/sse", Transport: "sse"}, {URL: "/sse"}},
+	} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			base := startEverything(t, mode)
+			for _, config := range configs {
+				config.URL, config.Guard = base+config.URL, allow("127.0.0.1/32")
+				c, ctx := open(t, config), t.Context()
+				if err := c.Check(ctx); err != nil {
+					t.Fatal(err)
+				}
+				// Tools that would ask questions are not offered to a client that takes none.
+				if slices.ContainsFunc(list(t, c), func(d tools.Definition) bool { return d.Name == "trigger-elicitation-request" }) {
+					t.Error("the connector claimed to support elicitation")
+				}
+				if !slices.ContainsFunc(list(t, c), func(d tools.Definition) bool {
+					return d.Name == "get-sum" && strings.Contains(string(d.Schema), `"$schema"`)
+				}) {
+					t.Errorf("no get-sum with its whole schema in %s", list(t, c))
+				}
+				run(ctx, c, "get-sum", `{"a":2,"b":3}`).want(t, "succeeded", "is 5")
+				run(ctx, c, "get-sum", `{"a":"two"}`).want(t, "failed", "Invalid arguments")
+				run(ctx, c, "get-tiny-image", "").want(t, "succeeded", "[image content left out]")
+				run(ctx, c, "get-structured-content", `{"location":"Chicago"}`).want(t, "succeeded", "temperature")
+
+				abandoned, cancel := context.WithCancel(ctx)
+				_, err := c.Run(abandoned, tools.Request{Tool: "trigger-long-running-operation", Commit: func() error { cancel(); return nil }})
+				wantError(t, err, "cancelled")
+				run(ctx, c, "echo", `{"message":"héllo"}`).want(t, "succeeded", "Echo: héllo")
+			}
+		})
+	}
+}
