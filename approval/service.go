@@ -1,0 +1,231 @@
+package approval
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/store"
+)
+
+// Why a request about an approval was refused.
+var (
+	ErrEnded          = errors.New("the approval has already ended")
+	ErrNoExtension    = fmt.Errorf("the deadline can be restarted at most %d times", MaxExtensions)
+	ErrNoThread       = errors.New("approve_for_conversation needs a thread, and this call has none")
+	ErrTooManyPending = errors.New("the limit of pending cards per learner is reached")
+)
+
+// Service is the only writer of approvals and grants.
+type Service struct {
+	db         *store.DB
+	bus        *bus.Bus
+	maxPending int
+}
+
+// NewService allows each learner maxPending open cards.
+func NewService(db *store.DB, b *bus.Bus, maxPending int) *Service {
+	return &Service{db: db, bus: b, maxPending: maxPending}
+}
+
+// Topic is woken whenever one of the learner's approvals changes.
+func Topic(learner auth.Learner) string { return "approvals:" + learner.Key() }
+
+// Request is a question for a learner.
+type Request struct {
+	ID string
+	Subject
+	CallID      string
+	Description string
+	Arguments   json.RawMessage
+	Window      time.Duration
+}
+
+// Ask publishes a card and waits until it ends. If ctx ends first the card is
+// cancelled, with ctx's cause as the reason. watch sees every form of it.
+func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (Approval, error) {
+	changes := s.bus.Subscribe(0, req.ID)
+	defer changes.Close()
+	a, err := s.open(ctx, req)
+	if err != nil {
+		return a, err
+	}
+	watch(a)
+	for a.State == Pending {
+		var next Approval
+		select {
+		case <-changes.Changed:
+			next, err = load(context.WithoutCancel(ctx), s.db, a.Learner, a.ID)
+		case <-time.After(time.Until(a.ExpiresAt)):
+			next, err = s.settle(ctx, a, nil)
+		case <-ctx.Done():
+			next, err = s.settle(ctx, a, context.Cause(ctx))
+		}
+		if err != nil {
+			return a, err
+		}
+		if next.Revision != a.Revision {
+			a = next
+			watch(a)
+		}
+	}
+	return a, nil
+}
+
+func (s *Service) open(ctx context.Context, req Request) (Approval, error) {
+	a := Approval{
+		ID: req.ID, State: Pending, Run: NotRun, Subject: req.Subject, CallID: req.CallID, Description: req.Description,
+		ArgumentsJSON: string(req.Arguments), WindowMS: req.Window.Milliseconds(), ExtensionsLeft: MaxExtensions,
+	}
+	a.derive()
+	err := s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		var pending int
+		err := tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM approvals WHERE workspace = $1 AND learner = $2 AND state = 'pending'`,
+			a.Learner.Workspace, a.Learner.ID).Scan(&pending)
+		if err != nil {
+			return err
+		}
+		if pending >= s.maxPending {
+			return fmt.Errorf("%w (%d)", ErrTooManyPending, s.maxPending)
+		}
+		a.CreatedAt = store.Now()
+		a.restartDeadline(a.CreatedAt)
+		return s.save(ctx, tx, &a, "requested", "")
+	})
+	return a, err
+}
+
+// change runs f on the stored approval, in one transaction. A card past its
+// deadline is expired first, so no decision slips in ahead of a late timer.
+func (s *Service) change(ctx context.Context, learner auth.Learner, id string, f func(context.Context, *store.Tx, *Approval) error) (a Approval, err error) {
+	err = s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if a, err = load(ctx, tx, learner, id); err != nil {
+			return err
+		}
+		if a.State == Pending && !time.Now().Before(a.ExpiresAt) {
+			a.State = Expired
+			if err := s.save(ctx, tx, &a, string(Expired), ""); err != nil {
+				return err
+			}
+		}
+		return f(ctx, tx, &a)
+	})
+	return a, err
+}
+
+// settle expires a if it is due, and otherwise cancels it if there is a cause.
+func (s *Service) settle(ctx context.Context, a Approval, cause error) (Approval, error) {
+	return s.change(ctx, a.Learner, a.ID, func(ctx context.Context, tx *store.Tx, a *Approval) error {
+		if a.State != Pending || cause == nil {
+			return nil
+		}
+		a.State, a.Reason = Cancelled, cause.Error()
+		return s.save(ctx, tx, a, string(Cancelled), "")
+	})
+}
+
+// Decide records the learner's answer. The first wins; a later one goes into
+// the history, and gets ErrEnded with the approval as it stands.
+func (s *Service) Decide(ctx context.Context, learner auth.Learner, id string, decision Decision) (Approval, error) {
+	var late bool
+	a, err := s.change(ctx, learner, id, func(ctx context.Context, tx *store.Tx, a *Approval) error {
+		if late = a.State != Pending; late {
+			return note(ctx, tx, a.ID, Entry{Action: string(decision), Actor: learner.ID, Late: true})
+		}
+		switch decision {
+		case Deny:
+			a.State = Denied
+		case Approve:
+			a.State = Approved
+		case ApproveForConversation:
+			a.State = Approved
+			if err := addGrant(ctx, tx, a); err != nil {
+				return err
+			}
+		default:
+			return fmt.Errorf("unknown decision %q", decision)
+		}
+		a.Decision = decision
+		return s.save(ctx, tx, a, string(decision), learner.ID)
+	})
+	if err == nil && late {
+		err = fmt.Errorf("%w: it is %s", ErrEnded, a.State)
+	}
+	return a, err
+}
+
+// Extend is "More time": it restarts the deadline.
+func (s *Service) Extend(ctx context.Context, learner auth.Learner, id string) (Approval, error) {
+	a, err := s.change(ctx, learner, id, func(ctx context.Context, tx *store.Tx, a *Approval) error {
+		if a.State != Pending {
+			return nil
+		}
+		if a.ExtensionsLeft == 0 {
+			return ErrNoExtension
+		}
+		a.ExtensionsLeft--
+		a.restartDeadline(store.Now())
+		return s.save(ctx, tx, a, "extend", learner.ID)
+	})
+	if err == nil && a.State != Pending {
+		err = fmt.Errorf("%w: it is %s", ErrEnded, a.State)
+	}
+	return a, err
+}
+
+// RecordRun moves an approved tool on to the next stage of its run, inside the
+// caller's transaction. NotRun records that it never will run, and text says why;
+// for the final stages text is the result. Only one caller can ever reach Running.
+func (s *Service) RecordRun(ctx context.Context, tx *store.Tx, learner auth.Learner, id string, run Run, text string) (Approval, error) {
+	a, err := load(ctx, tx, learner, id)
+	if err != nil {
+		return a, err
+	}
+	waiting := a.Run == NotRun && a.Reason == ""
+	var allowed bool
+	switch run {
+	case NotRun, Running:
+		allowed = waiting
+	case Failed:
+		allowed = waiting || a.Run == Running
+	case Succeeded, Unknown:
+		allowed = a.Run == Running
+	}
+	if a.State != Approved || !allowed {
+		return a, fmt.Errorf("an approval that is %s and %s cannot become %s", a.State, a.Run, run)
+	}
+	if a.Run = run; run == NotRun {
+		a.Reason = text
+	} else {
+		a.Result = text
+	}
+	return a, s.save(ctx, tx, &a, string(run), "")
+}
+
+// Recover closes what a crash left open: pending cards become cancelled, and
+// running tools unknown. Nothing is ever run again.
+func (s *Service) Recover(ctx context.Context, tx *store.Tx, reason string) error {
+	open, err := find(ctx, tx, `state = 'pending' OR (state = 'approved' AND run IN ('not_run', 'running') AND reason = '')`)
+	if err != nil {
+		return err
+	}
+	for _, a := range open {
+		switch {
+		case a.State == Pending:
+			a.State, a.Reason = Cancelled, reason
+			err = s.save(ctx, tx, &a, string(Cancelled), "")
+		case a.Run == Running:
+			_, err = s.RecordRun(ctx, tx, a.Learner, a.ID, Unknown, reason)
+		default:
+			_, err = s.RecordRun(ctx, tx, a.Learner, a.ID, NotRun, reason)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

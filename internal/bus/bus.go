@@ -1,0 +1,80 @@
+// Package bus wakes up listeners. The database is the truth, so a listener that
+// misses a signal only has to look there; nobody ever waits for a slow one.
+package bus
+
+import "sync"
+
+// Bus is an in-process bus. The zero value is ready.
+type Bus struct {
+	mu     sync.RWMutex
+	topics map[string]map[*Subscription]struct{}
+}
+
+// Subscription receives the signals of its topics.
+type Subscription struct {
+	// Changed fires when something stored has changed, or a Live message was lost.
+	Changed chan struct{}
+	// Live carries news that is not stored, such as a reply's words as they come.
+	Live chan []byte
+
+	bus    *Bus
+	topics []string
+}
+
+// Subscribe listens until Close. backlog is how many Live messages may wait.
+func (b *Bus) Subscribe(backlog int, topics ...string) *Subscription {
+	s := &Subscription{Changed: make(chan struct{}, 1), Live: make(chan []byte, backlog), bus: b, topics: topics}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.topics == nil {
+		b.topics = map[string]map[*Subscription]struct{}{}
+	}
+	for _, topic := range topics {
+		if b.topics[topic] == nil {
+			b.topics[topic] = map[*Subscription]struct{}{}
+		}
+		b.topics[topic][s] = struct{}{}
+	}
+	return s
+}
+
+// Close stops the subscription.
+func (s *Subscription) Close() {
+	s.bus.mu.Lock()
+	defer s.bus.mu.Unlock()
+	for _, topic := range s.topics {
+		delete(s.bus.topics[topic], s)
+		if len(s.bus.topics[topic]) == 0 {
+			delete(s.bus.topics, topic)
+		}
+	}
+}
+
+// Wake says that something stored under topic has changed.
+func (b *Bus) Wake(topic string) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	for s := range b.topics[topic] {
+		s.wake()
+	}
+}
+
+// Publish sends news that is not stored. Receivers share message and must not change it.
+func (b *Bus) Publish(topic string, message []byte) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	for s := range b.topics[topic] {
+		select {
+		case s.Live <- message:
+		default:
+			s.wake()
+		}
+	}
+}
+
+func (s *Subscription) wake() {
+	select {
+	case s.Changed <- struct{}{}:
+	default:
+	}
+}

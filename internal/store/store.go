@@ -1,0 +1,120 @@
+// Package store opens the database and runs transactions. Each package keeps
+// its own queries, written in the SQL that SQLite and PostgreSQL share.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/google/uuid"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the driver
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// ErrNotFound also stands for a record that belongs to someone else.
+var ErrNotFound = errors.New("not found")
+
+// DB is the database. Its embedded pool only reads.
+type DB struct {
+	*sql.DB
+	// writer has one connection, so writers queue in Go instead of spinning on SQLite's lock.
+	writer *sql.DB
+	lock   *os.File
+}
+
+// Open opens or creates the database in dir and brings it up to date.
+func Open(ctx context.Context, dir string) (*DB, error) {
+	db := &DB{}
+	if err := db.open(ctx, dir); err != nil {
+		_ = db.Close()
+		return nil, fmt.Errorf("data folder %s: %w", dir, err)
+	}
+	return db, nil
+}
+
+func (db *DB) open(ctx context.Context, dir string) (err error) {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	if err = os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	// A second server would take the first one's open cards for the remains of a crash.
+	if db.lock, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+		return err
+	}
+	if err = syscall.Flock(int(db.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return errors.New("another Sayso server is using it")
+	} else if err != nil {
+		return err
+	}
+	// SQLite would make the file readable by everyone; its journals copy this mode.
+	path := filepath.Join(dir, "sayso.db")
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	_ = file.Close()
+
+	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
+	// FULL: a decision that was acknowledged survives a power cut.
+	if db.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"); err != nil {
+		return err
+	}
+	db.writer.SetMaxOpenConns(1)
+	if db.DB, err = sql.Open("sqlite", source+"&_pragma=query_only(1)"); err != nil {
+		return err
+	}
+	const readers = 4
+	db.SetMaxOpenConns(readers)
+	db.SetMaxIdleConns(readers)
+	return db.migrate(ctx)
+}
+
+func (db *DB) migrate(ctx context.Context) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db.writer, files)
+	if err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if stored > known {
+		return fmt.Errorf("the database has format %d, from a newer Sayso; this one reads up to format %d", stored, known)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Close releases the database and the data folder.
+func (db *DB) Close() error {
+	var errs []error
+	for _, pool := range []*sql.DB{db.DB, db.writer} {
+		if pool != nil {
+			errs = append(errs, pool.Close())
+		}
+	}
+	if db.lock != nil {
+		errs = append(errs, db.lock.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// NewID returns an id that sorts after all that this process made before it.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -1,0 +1,273 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/sayso-voice/sayso/approval"
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/store"
+)
+
+// Gate is what every tool call passes through.
+type Gate struct {
+	db        *store.DB
+	bus       *bus.Bus
+	approvals *approval.Service
+	limits    config.Limits
+	log       *slog.Logger
+
+	abandoned context.Context
+	abandon   context.CancelFunc
+}
+
+// NewGate returns a gate that asks through approvals.
+func NewGate(db *store.DB, b *bus.Bus, approvals *approval.Service, limits config.Limits, log *slog.Logger) *Gate {
+	abandoned, abandon := context.WithCancel(context.Background())
+	return &Gate{db: db, bus: b, approvals: approvals, limits: limits, log: log, abandoned: abandoned, abandon: abandon}
+}
+
+// Abandon stops waiting for the tools that are running; their outcome becomes unknown.
+func (g *Gate) Abandon() { g.abandon() }
+
+// Caller is the conversation that a tool call comes from.
+type Caller struct {
+	Learner  auth.Learner
+	ThreadID string // empty in an unbound call
+	CallID   string // empty in text chat
+	// Scope is the provider session, within which call ids are unique.
+	Scope string
+	// Offered is what the model was shown.
+	Offered *Toolset
+	// Window is how long the learner has to answer a card.
+	Window time.Duration
+	// NthInTurn counts the tool calls since the learner last said something.
+	NthInTurn int
+	// Present returns once the learner's connection is up, or with ctx's cause.
+	Present func(ctx context.Context) error
+	// OnApproval and OnStep see each change before the step's last, which Run returns.
+	OnApproval func(approval.Approval)
+	OnStep     func(Step)
+}
+
+// Run checks a call, waits for approval if it needs one, runs the tool once and
+// records it all under stepID. The step that it returns is final.
+//
+// Ending ctx stops a call that has not been sent, and ctx's cause is given as the
+// reason. One that has been sent finishes. The only error is ErrRepeated.
+func (g *Gate) Run(ctx context.Context, caller Caller, stepID string, call llm.ToolCall) (Step, error) {
+	const longestName = 256
+	name := shorten(call.Name, longestName)
+	p := &passage{gate: g, caller: caller, tool: caller.Offered.byName[call.Name],
+		step: Step{ID: stepID, ModelName: name, Tool: name, Arguments: json.RawMessage(`{}`), Status: Waiting}}
+	refusal := p.check(call.Arguments)
+
+	err := g.claim(ctx, caller, call.ID, p.step)
+	switch {
+	case errors.Is(err, ErrRepeated):
+		return Step{}, err
+	case err != nil:
+		p.step.Status, p.step.Result = Failed, p.unrecorded(err).Error()
+		return p.step, nil
+	case refusal != nil:
+		return p.finish(ctx, Failed, approval.NotRun, fmt.Sprintf("The call was refused: %v.", refusal)), nil
+	}
+	caller.OnStep(p.step)
+	if err := p.seekPermit(ctx); err != nil {
+		return p.finish(ctx, Failed, approval.NotRun, err.Error()), nil
+	}
+	return p.send(ctx), nil
+}
+
+// Reason is a sentence that tells the learner and the model why nothing ran.
+type Reason string
+
+func (r Reason) Error() string { return string(r) }
+
+// passage is one call on its way through the gate.
+type passage struct {
+	gate   *Gate
+	caller Caller
+	tool   *tool
+	step   Step
+	permit string // becomes the step's when the request is sent
+}
+
+const (
+	permitFree     = "free"
+	permitApproval = "approval"
+	permitGrant    = "grant:"
+)
+
+func (p *passage) check(arguments []byte) error {
+	if p.tool == nil {
+		return errors.New("there is no such tool")
+	}
+	limits := p.gate.limits
+	p.step.Connector, p.step.Tool = p.tool.connector.Name, p.tool.Name
+	clean, err := cleanArguments(arguments, int(limits.ToolArguments), limits.JSONDepth)
+	if err != nil {
+		return err
+	}
+	p.step.Arguments = clean
+	if p.caller.NthInTurn > limits.ToolCallsPerTurn {
+		return fmt.Errorf("it is past the limit of %d tool calls per turn", limits.ToolCallsPerTurn)
+	}
+	return p.tool.validate(clean)
+}
+
+func (p *passage) subject() approval.Subject {
+	return approval.Subject{Learner: p.caller.Learner, ThreadID: p.caller.ThreadID,
+		Connector: p.step.Connector, Tool: p.step.Tool, Fingerprint: p.tool.fingerprint()}
+}
+
+// seekPermit finds what allows the call, asking the learner if nothing does.
+func (p *passage) seekPermit(ctx context.Context) error {
+	if !p.tool.gated {
+		p.permit = permitFree
+		return nil
+	}
+	grant, err := p.gate.approvals.Granted(context.WithoutCancel(ctx), p.subject())
+	if err != nil {
+		return p.unrecorded(err)
+	}
+	if grant != "" {
+		p.permit = permitGrant + grant
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	const longestDescription = 1024
+	card, err := p.gate.approvals.Ask(ctx, approval.Request{
+		ID: p.step.ID, Subject: p.subject(), CallID: p.caller.CallID, Window: p.caller.Window,
+		Description: shorten(p.tool.Description, longestDescription), Arguments: p.step.Arguments,
+	}, p.caller.OnApproval)
+	switch {
+	case errors.Is(err, approval.ErrTooManyPending):
+		return Reason(fmt.Sprintf("The call was refused: %v.", err))
+	case err != nil:
+		return p.unrecorded(err)
+	case card.State == approval.Approved:
+		// What runs is what the record holds.
+		p.permit, p.step.Arguments = permitApproval, card.Arguments
+		return nil
+	case card.State == approval.Denied:
+		return Reason("The request was denied.")
+	case card.State == approval.Expired:
+		return Reason("The request timed out with no answer.")
+	default:
+		return Reason("The request was cancelled. " + card.Reason)
+	}
+}
+
+// send runs the tool. Until commit, ctx can still stop it; afterwards only the
+// time limit or Abandon can.
+func (p *passage) send(ctx context.Context) Step {
+	if err := p.caller.Present(ctx); err != nil {
+		return p.finish(ctx, Failed, approval.NotRun, err.Error())
+	}
+	limit := p.gate.limits.ToolRunTime
+	if own := p.tool.connector.Timeout; own > 0 {
+		limit = min(limit, own)
+	}
+	running, stop := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	defer stop()
+	defer context.AfterFunc(p.gate.abandoned, stop)()
+	detach := context.AfterFunc(ctx, stop)
+	defer detach()
+
+	var refused error
+	output, err := p.tool.connector.Source.Run(running, Request{Tool: p.step.Tool, Arguments: p.step.Arguments, Commit: func() error {
+		refused = p.commit(ctx, detach)
+		return refused
+	}})
+	_, notRun := errors.AsType[*NotRunError](err)
+	sent := p.step.Permit != ""
+	switch {
+	case refused != nil:
+		return p.finish(ctx, Failed, approval.NotRun, refused.Error())
+	case !sent && ctx.Err() != nil:
+		return p.finish(ctx, Failed, approval.NotRun, context.Cause(ctx).Error())
+	case !sent || notRun:
+		p.step.Permit = ""
+		return p.finish(ctx, Failed, approval.Failed, fmt.Sprintf("The connector could not take the request: %v.", err))
+	case err != nil && errors.Is(running.Err(), context.DeadlineExceeded):
+		return p.finish(ctx, Unknown, approval.Unknown, fmt.Sprintf("The tool gave no answer within the limit of %v.", limit))
+	case err != nil && running.Err() != nil:
+		return p.finish(ctx, Unknown, approval.Unknown, "The server shut down before the tool answered.")
+	case err != nil:
+		return p.finish(ctx, Unknown, approval.Unknown, fmt.Sprintf("The tool's answer was lost: %v.", err))
+	case output.Failed:
+		return p.finish(ctx, Failed, approval.Failed, output.Text)
+	default:
+		return p.finish(ctx, Succeeded, approval.Succeeded, output.Text)
+	}
+}
+
+// commit is the last check, made when the source is about to send. Once it has
+// stored the step as running, the request counts as sent, even after a crash.
+func (p *passage) commit(ctx context.Context, detach func() bool) error {
+	if err := p.caller.Present(ctx); err != nil {
+		return err
+	}
+	if p.tool.gated && p.tool.changed(ctx) {
+		return Reason("The tool has changed since this conversation began. A new call or message will use the new one.")
+	}
+	if p.permit != permitFree && p.permit != permitApproval {
+		if grant, err := p.gate.approvals.Granted(context.WithoutCancel(ctx), p.subject()); err != nil {
+			return p.unrecorded(err)
+		} else if grant == "" {
+			return Reason("The approval for this conversation was revoked.")
+		}
+	}
+	if !detach() || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	started := p.step
+	started.Status, started.Permit = Running, p.permit
+	if err := p.record(ctx, started, approval.Running); err != nil {
+		return p.unrecorded(err)
+	}
+	p.step = started
+	p.caller.OnStep(started)
+	return nil
+}
+
+func (p *passage) finish(ctx context.Context, status Status, run approval.Run, result string) Step {
+	p.step.Status, p.step.Result = status, shorten(result, int(p.gate.limits.ToolResultModel))
+	if err := p.record(ctx, p.step, run); err != nil {
+		p.gate.log.Error("a tool call's outcome could not be stored", "step", p.step.ID, "status", status, "error", err)
+	}
+	return p.step
+}
+
+// record stores the step and, if it was approved by card, the approval's run, together.
+func (p *passage) record(ctx context.Context, step Step, run approval.Run) error {
+	var card approval.Approval
+	err := p.gate.db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		if p.permit == permitApproval {
+			if card, err = p.gate.approvals.RecordRun(ctx, tx, p.caller.Learner, step.ID, run, step.Result); err != nil {
+				return err
+			}
+		}
+		return p.gate.update(ctx, tx, p.caller.ThreadID, step)
+	})
+	if err == nil && p.permit == permitApproval {
+		p.caller.OnApproval(card)
+	}
+	return err
+}
+
+// unrecorded is the reason given when the database fails: what cannot be recorded does not run.
+func (p *passage) unrecorded(err error) error {
+	p.gate.log.Error("a tool call was stopped because the database failed", "step", p.step.ID, "error", err)
+	return Reason("The server could not store the request.")
+}

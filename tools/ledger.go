@@ -1,0 +1,96 @@
+package tools
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sayso-voice/sayso/internal/store"
+)
+
+// ErrRepeated means that the provider's call id has been through the gate before.
+var ErrRepeated = errors.New("the tool call was already handled")
+
+func stepFields(s *Step) []any {
+	return []any{&s.ID, &s.Seq, &s.ModelName, &s.Connector, &s.Tool, (*[]byte)(&s.Arguments), &s.Permit, &s.Status, &s.Result}
+}
+
+const selectSteps = `SELECT id, seq, model_name, connector, tool, arguments, permit, status, result FROM tool_calls WHERE thread_id = $1 `
+
+// StepsBetween returns up to limit of a thread's steps with after < Seq <= upTo, by Seq.
+func (g *Gate) StepsBetween(ctx context.Context, threadID string, after, upTo int64, limit int) ([]Step, error) {
+	return store.All(ctx, g.db, stepFields, selectSteps+`AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4`, threadID, after, upTo, limit)
+}
+
+// LatestSteps returns up to limit of a thread's steps, newest first.
+func (g *Gate) LatestSteps(ctx context.Context, threadID string, limit int) ([]Step, error) {
+	return store.All(ctx, g.db, stepFields, selectSteps+`ORDER BY id DESC LIMIT $2`, threadID, limit)
+}
+
+// claim stores a new step. The database lets only one through for each call id.
+func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, step Step) error {
+	return g.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		seq, err := g.announce(ctx, tx, caller.ThreadID)
+		if err != nil {
+			return err
+		}
+		inserted, err := tx.ExecContext(ctx, `INSERT INTO tool_calls (id, workspace, learner, thread_id, seq, scope, provider_call_id,
+				model_name, connector, tool, arguments, permit, status, result, created_at, updated_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, '', $12, '', $13, $13) ON CONFLICT (scope, provider_call_id) DO NOTHING`,
+			step.ID, caller.Learner.Workspace, caller.Learner.ID, caller.ThreadID, seq, caller.Scope, providerCallID,
+			step.ModelName, step.Connector, step.Tool, string(step.Arguments), step.Status, store.Now().UnixMicro())
+		if err != nil {
+			return err
+		}
+		if n, err := inserted.RowsAffected(); err != nil || n == 1 {
+			return err
+		}
+		return ErrRepeated
+	})
+}
+
+func (g *Gate) update(ctx context.Context, tx *store.Tx, threadID string, step Step) error {
+	seq, err := g.announce(ctx, tx, threadID)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `UPDATE tool_calls SET seq = $2, permit = $3, status = $4, result = $5, updated_at = $6 WHERE id = $1`,
+		step.ID, seq, step.Permit, step.Status, step.Result, store.Now().UnixMicro())
+	return err
+}
+
+// announce numbers a change within its thread, if it has one, and wakes the thread's listeners.
+func (g *Gate) announce(ctx context.Context, tx *store.Tx, threadID string) (int64, error) {
+	if threadID == "" {
+		return 0, nil
+	}
+	tx.OnCommit(func() { g.bus.Wake(threadID) })
+	return tx.NextSeq(ctx, threadID)
+}
+
+// Recover closes the steps and approvals that a crash left open. It runs before
+// the server takes requests.
+func (g *Gate) Recover(ctx context.Context) error {
+	const reason = "The server restarted."
+	type openStep struct {
+		Step
+		threadID string
+	}
+	return g.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		open, err := store.All(ctx, tx, func(s *openStep) []any { return []any{&s.ID, &s.threadID, &s.Permit, &s.Status} },
+			`SELECT id, thread_id, permit, status FROM tool_calls WHERE status IN ('waiting', 'running')`)
+		if err != nil {
+			return err
+		}
+		for _, s := range open {
+			if s.Result = reason; s.Status == Running {
+				s.Status = Unknown
+			} else {
+				s.Status = Failed
+			}
+			if err := g.update(ctx, tx, s.threadID, s.Step); err != nil {
+				return err
+			}
+		}
+		return g.approvals.Recover(ctx, tx, reason)
+	})
+}

@@ -1,0 +1,86 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// tool is a definition together with where it lives and whether it is gated.
+type tool struct {
+	Definition
+	connector *Connector
+	gated     bool
+	// schema compiles on first use; most of a large catalog is never called.
+	schema func() (*jsonschema.Schema, error)
+}
+
+func newTool(connector *Connector, definition Definition, gated bool) *tool {
+	return &tool{Definition: definition, connector: connector, gated: gated, schema: sync.OnceValues(func() (*jsonschema.Schema, error) {
+		document, err := jsonschema.UnmarshalJSON(bytes.NewReader(definition.Schema))
+		if err != nil {
+			return nil, err
+		}
+		compiler := jsonschema.NewCompiler()
+		compiler.UseLoader(jsonschema.SchemeURLLoader{}) // the default would let a $ref read this machine's files
+		const location = "mem:///arguments"
+		if err := compiler.AddResource(location, document); err != nil {
+			return nil, err
+		}
+		return compiler.Compile(location)
+	})}
+}
+
+func (t *tool) fingerprint() string {
+	return digest(t.connector.Address, t.Name, t.Description, string(t.Schema))
+}
+
+// changed reports whether the source is known to describe the tool differently now.
+func (t *tool) changed(ctx context.Context) bool {
+	definitions, err := t.connector.Source.Tools(ctx)
+	return err == nil && !slices.ContainsFunc(definitions, func(d Definition) bool {
+		return d.Name == t.Name && d.Description == t.Description && bytes.Equal(d.Schema, t.Schema)
+	})
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:])
+}
+
+var illegalInName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
+
+// modelNames names each tool "connector__tool", within what every vendor
+// accepts. A name that is too long or would be shared ends in a digest of the
+// real one, so names depend on neither order nor restarts.
+func modelNames(tools []*tool) []string {
+	const longest, digits = 64, 10
+	names := make([]string, len(tools))
+	uses := map[string]int{}
+	for i, t := range tools {
+		name := illegalInName.ReplaceAllString(t.connector.Name+"__"+t.Name, "_")
+		if first := name[0]; first <= '9' || first == '_' {
+			name = "t" + name
+		}
+		names[i] = name
+		uses[name]++
+	}
+	for i, name := range names {
+		if len(name) <= longest && uses[name] == 1 {
+			continue
+		}
+		if room := longest - digits - 1; len(name) > room {
+			const head = 12 // the tool's own name, at the end, tells the model more than the connector's
+			name = name[:head] + name[len(name)-(room-head):]
+		}
+		names[i] = name + "_" + digest(tools[i].connector.Name, tools[i].Name)[:digits]
+	}
+	return names
+}
