@@ -132,20 +132,21 @@ func packetTime(packet []byte) (time.Duration, error) {
 	var frame time.Duration
 	switch config := packet[0] >> 3; {
 	case config < 12:
-		frame = [...]time.Duration{10, 20, 40, 60}[config%4] * time.Millisecond
+		frame = time.Duration([...]int{10, 20, 40, 60}[config%4]) * time.Millisecond
 	case config < 16:
 		frame = 10 * time.Millisecond << (config % 2)
 	default:
 		frame = 2500 * time.Microsecond << (config % 4)
 	}
-	frames := [...]time.Duration{1, 2, 2, 0}[packet[0]%4]
+	frames := [...]byte{1, 2, 2, 0}[packet[0]%4]
 	if frames == 0 && len(packet) > 1 {
-		frames = time.Duration(packet[1] % 64)
+		frames = packet[1] % 64
 	}
-	if frames == 0 || frames*frame > longestPacket {
+	length := time.Duration(frames) * frame
+	if length == 0 || length > longestPacket {
 		return 0, errors.New("not an Opus packet: its frame count is impossible")
 	}
-	return frames * frame, nil
+	return length, nil
 }
 
 // frameEncoder follows the rate of the frames and the loss on the link. It

@@ -32,30 +32,29 @@ func TestBase64AgreesWithTheStandardLibrary(t *testing.T) {
 }
 
 func TestF11_ResamplingLeavesNoSeams(t *testing.T) {
-	rates, length := []int{16000, 24000, 44100, 48000}, 10*time.Second
-	for _, from := range rates {
-		for _, to := range rates {
-			t.Run(fmt.Sprint(from, "-", to), func(t *testing.T) {
-				t.Parallel()
-				random, in := rand.New(rand.NewPCG(11, 0)), tone(440, length, from)
-				whole := Clip{from, in}.Resampled(to).PCM
-				r := NewResampler(from, to)
-				var pieced []int16
-				for len(in) > 0 {
-					n := min(len(in), Samples(5*ms, from)+random.IntN(Samples(195*ms, from)))
-					pieced, in = r.Append(pieced, in[:n]), in[n:]
+	const length = 10 * time.Second
+	// Clients capture at 44.1 or 48 kHz; providers listen at 16 or 24 and speak at 24.
+	for _, rates := range [][2]int{{44100, 16000}, {44100, 24000}, {48000, 16000}, {48000, 24000}, {24000, 16000}, {16000, 24000}, {24000, 44100}, {24000, 48000}} {
+		from, to := rates[0], rates[1]
+		t.Run(fmt.Sprint(from, "-", to), func(t *testing.T) {
+			random, in := rand.New(rand.NewPCG(11, 0)), tone(440, length, from)
+			whole := Clip{from, in}.Resampled(to).PCM
+			r := NewResampler(from, to)
+			var pieced []int16
+			for len(in) > 0 {
+				n := min(len(in), Samples(5*ms, from)+random.IntN(Samples(195*ms, from)))
+				pieced, in = r.Append(pieced, in[:n]), in[n:]
+			}
+			if pieced = r.Flush(pieced); !slices.Equal(pieced, whole) || len(whole) != Samples(length, to) {
+				t.Fatalf("%d samples in pieces, %d in one, or they differ", len(pieced), len(whole))
+			}
+			ideal := tone(440, length, to)
+			for i := 100; i < len(ideal)-100; i++ {
+				if d := pieced[i] - ideal[i]; d < -4 || d > 4 {
+					t.Fatalf("sample %d is %d, want %d", i, pieced[i], ideal[i])
 				}
-				if pieced = r.Flush(pieced); !slices.Equal(pieced, whole) || len(whole) != Samples(length, to) {
-					t.Fatalf("%d samples in pieces, %d in one, or they differ", len(pieced), len(whole))
-				}
-				ideal := tone(440, length, to)
-				for i := 100; i < len(ideal)-100; i++ {
-					if d := pieced[i] - ideal[i]; d < -4 || d > 4 {
-						t.Fatalf("sample %d is %d, want %d", i, pieced[i], ideal[i])
-					}
-				}
-			})
-		}
+			}
+		})
 	}
 }
 

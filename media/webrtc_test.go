@@ -207,6 +207,39 @@ func TestAnswerOffersOnlyItsOwnAndThePublicAddresses(t *testing.T) {
 	}
 }
 
+// forward stands for a NAT that passes one UDP port on, for one caller.
+func forward(t *testing.T, public netip.Addr, port int) {
+	outside := must(net.ListenUDP("udp", &net.UDPAddr{IP: public.AsSlice(), Port: port}))
+	server := netip.AddrPortFrom(loopback(), uint16(port))
+	t.Cleanup(func() { _ = outside.Close() })
+	go func() {
+		var caller netip.AddrPort
+		buffer := make([]byte, largestPacket)
+		for n, from, err := outside.ReadFromUDPAddrPort(buffer); err == nil; n, from, err = outside.ReadFromUDPAddrPort(buffer) {
+			to := caller
+			if from != server {
+				caller, to = from, server
+			}
+			_, _ = outside.WriteToUDPAddrPort(buffer[:n], to)
+		}
+	}()
+}
+
+func TestF15_CallerThatReachesOnlyThePublicAddressIsHeard(t *testing.T) {
+	t.Parallel()
+	public := netip.MustParseAddr("127.0.0.9")
+	w, c := newServer(t, WebRTCConfig{PublicAddresses: []netip.Addr{public}}), newCaller(t, webrtc.NetworkTypeUDP4)
+	forward(t, public, w.Port())
+	r := rig{Stream: newStream(t)}
+	r.say(tone(440, 10*time.Second, testRate), testRate)
+	answer := must(w.Answer(t.Context(), r.Stream, c.offer))
+	c.accept(t, regexp.MustCompile(`a=candidate:.* 127\.0\.0\.1 .*\n`).ReplaceAllString(answer, ""))
+	eventually(t, "echoing the speech back", func() bool {
+		_ = c.mic.send(c.next(t).Payload, time.Now(), false)
+		return r.Stats().FramesIn > 0
+	})
+}
+
 func TestBrokenOffersAreNamedAndLeaveTheCallAlone(t *testing.T) {
 	t.Parallel()
 	w, s := newServer(t, WebRTCConfig{}), newStream(t)

@@ -221,7 +221,7 @@ func (c *Call) resume(ctx context.Context) (*socket.Conn, error) {
 		}
 		var conn *socket.Conn
 		conn, err = c.connect(ctx)
-		if problem, refused := errors.AsType[*Problem](err); err == nil || (refused && problem.Status < http.StatusInternalServerError) {
+		if problem, refused := errors.AsType[*ProblemError](err); err == nil || (refused && problem.Status < http.StatusInternalServerError) {
 			return conn, err
 		}
 	}

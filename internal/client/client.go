@@ -31,25 +31,25 @@ type Client struct {
 	Dial  upstream.DialFunc // nil means the real network; WebRTC always uses that
 }
 
-// Problem is the server's refusal of a request.
-type Problem struct {
+// ProblemError is the server's refusal of a request.
+type ProblemError struct {
 	Status int    `json:"-"`
 	Title  string `json:"title"`
 	Detail string `json:"detail"`
 }
 
-func (p *Problem) Error() string {
+func (p *ProblemError) Error() string {
 	return fmt.Sprintf("%s (HTTP %d)", cmp.Or(p.Detail, p.Title, http.StatusText(p.Status)), p.Status)
 }
 
-func newProblem(status int, body []byte) *Problem {
-	p := &Problem{Status: status}
+func newProblem(status int, body []byte) *ProblemError {
+	p := &ProblemError{Status: status}
 	_ = json.Unmarshal(body, p) // a proxy's error page has only its status to offer
 	return p
 }
 
 // Do sends a request with an optional JSON body, and decodes the answer into
-// an optional result. A refusal is a *Problem.
+// an optional result. A refusal is a *ProblemError.
 func (c *Client) Do(ctx context.Context, method, path string, body, result any) error {
 	address, err := c.address(path)
 	if err != nil {
@@ -93,7 +93,7 @@ func (c *Client) Decide(ctx context.Context, approvalID, decision string) error 
 	return c.Do(ctx, http.MethodPost, "/v1/approvals/"+url.PathEscape(approvalID)+"/decision", map[string]string{"decision": decision}, nil)
 }
 
-// Socket opens a WebSocket route. A refusal is a *Problem.
+// Socket opens a WebSocket route. A refusal is a *ProblemError.
 func (c *Client) Socket(ctx context.Context, path string) (*socket.Conn, error) {
 	address, err := c.address(path)
 	if err != nil {

@@ -126,7 +126,7 @@ func (p *player) onEvent(ctx context.Context, event Event) {
 	p.decided[card.ID] = true
 	p.decisions.Go(func() {
 		err := p.client.Decide(ctx, card.ID, p.script.Decision)
-		if problem, ok := errors.AsType[*Problem](err); err == nil || ctx.Err() != nil || (ok && problem.Status == http.StatusConflict) {
+		if problem, ok := errors.AsType[*ProblemError](err); err == nil || ctx.Err() != nil || (ok && problem.Status == http.StatusConflict) {
 			return // a card that ended first says so in its own event
 		}
 		select {

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sayso-voice/sayso/media"
+	"github.com/sayso-voice/sayso/voiceproviders/emulator"
+	"github.com/sayso-voice/sayso/voiceproviders/xai/xaiemu"
+)
+
+const (
+	// Speech starts warmUp before the window, and what has not come by drainTime after it is lost.
+	warmUp    = 2 * time.Second
+	drainTime = time.Second
+	// longestWindow stays inside the server's limit on a call with no recognised speech.
+	longestWindow = 4 * time.Minute
+)
+
+type loadResult struct {
+	cpu, idleMiB, callMiB float64
+	up, down              []time.Duration
+	lostUp, lostDown      int
+}
+
+// meter times one call's frames. The caller and the emulator share a process, and so a clock.
+type meter struct {
+	numbers map[fingerprint]int
+	total   int // frames each way
+
+	mu         sync.Mutex
+	sent       []time.Time // by the caller, by frame
+	replyStart time.Time   // when the emulator sent its first frame
+	up, down   []time.Duration
+	gotUp      int
+	gotDown    int // samples
+	played     int // samples, concealed ones included
+}
+
+const warmUpFrames = int(warmUp / media.FrameTime)
+
+func (m *meter) sending() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sent = append(m.sent, time.Now())
+}
+
+// tap counts only frames that reach the provider as they were sent.
+func (m *meter) tap(pcm []int16, _ int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for ; len(pcm) >= frameSize; pcm = pcm[frameSize:] {
+		if i, ok := m.numbers[fingerprintOf(pcm)]; ok && i < len(m.sent) {
+			if m.gotUp++; i >= warmUpFrames {
+				m.up = append(m.up, time.Since(m.sent[i]))
+			}
+		}
+	}
+}
+
+func (m *meter) replying() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.replyStart = time.Now()
+}
+
+// hear times a frame from when the emulator was due to send it.
+func (m *meter) hear(pcm []int16, concealed bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	i := m.played / frameSize
+	if m.played += len(pcm); concealed || i >= m.total {
+		return
+	}
+	if m.gotDown += len(pcm); i >= warmUpFrames {
+		m.down = append(m.down, time.Since(m.replyStart)-time.Duration(i)*media.FrameTime)
+	}
+}
+
+func (m *meter) addTo(r *loadResult) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r.up, r.down = append(r.up, m.up...), append(r.down, m.down...)
+	r.lostUp += m.total - m.gotUp
+	r.lostDown += m.total - m.gotDown/frameSize
+}
+
+// measureLoad holds calls in which both sides talk without a pause.
+func measureLoad(ctx context.Context, start starter, transport string, calls int, window time.Duration) (r loadResult, err error) {
+	sound := speech((warmUp + window).Truncate(media.FrameTime))
+	mic := frames(sound)
+	numbers, err := numberFrames(mic, transport)
+	if err != nil {
+		return r, err
+	}
+	// Calls are placed one by one, each with an emulator of its own that knows its meter.
+	var newest atomic.Pointer[xaiemu.Server]
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { newest.Load().ServeHTTP(w, r) }))
+	defer provider.Close()
+	meters, emulators := make([]*meter, calls), make([]*xaiemu.Server, calls)
+	for i := range calls {
+		m := &meter{numbers: numbers, total: len(mic)}
+		meters[i], emulators[i] = m, xaiemu.New(emulator.Script{
+			Model: instantModel, Deaf: true, Pace: media.FrameTime, Tap: m.tap,
+			Speak: func(string, int) []int16 { m.replying(); return sound },
+		})
+		defer emulators[i].Close()
+	}
+	newest.Store(emulators[0])
+
+	s, err := start(ctx, services{provider: "xai", voice: emulators[0].Config(provider.Listener.Addr().String())}, calls)
+	if err != nil {
+		return r, err
+	}
+	var placed callers
+	defer func() { err = s.stop(errors.Join(err, placed.hangup())) }()
+	idle, err := s.usage()
+	for i := 0; i < calls && err == nil; i++ {
+		newest.Store(emulators[i])
+		err = placed.add(ctx, s, transport, meters[i].hear)
+	}
+	if err != nil {
+		return r, err
+	}
+
+	// Replies are asked for over a second, so that storing the requests does not bunch them.
+	const askingTime = time.Second
+	begin := time.Now()
+	var talking sync.WaitGroup
+	for i, call := range placed {
+		talking.Go(func() {
+			from := begin.Add(placed.stagger(i, askingTime).Truncate(media.FrameTime) + placed.stagger(i, media.FrameTime))
+			sleepUntil(ctx, from)
+			_ = call.Type("Go on.") // a failure shows as lost frames
+			for n, frame := range mic {
+				sleepUntil(ctx, from.Add(time.Duration(n)*media.FrameTime+media.FrameTime/2))
+				meters[i].sending()
+				call.Speak(frame)
+			}
+		})
+	}
+	var mib float64
+	r.cpu, mib, err = s.watch(ctx, begin.Add(warmUp), window, calls)
+	r.idleMiB, r.callMiB = idle.mib, (mib-idle.mib)/float64(calls)
+	talking.Wait()
+	sleepUntil(ctx, time.Now().Add(drainTime))
+	for i, m := range meters {
+		m.addTo(&r)
+		err = errors.Join(err, violations(emulators[i]))
+	}
+	return r, err
+}
+
+func violations(e interface{ Violations() []string }) error {
+	if found := slices.Compact(e.Violations()); len(found) > 0 {
+		return fmt.Errorf("the emulator objects: %q", found)
+	}
+	return nil
+}

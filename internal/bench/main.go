@@ -1,0 +1,128 @@
+// Command bench measures real Sayso processes against the providers' emulators,
+// beside a bare relay. It needs Linux. docs/media.md describes the method.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/sayso-voice/sayso/internal/bench/relay"
+)
+
+type benchCmd struct {
+	Sayso      string        `default:"bin/sayso" type:"existingfile" help:"The binary to measure."`
+	Calls      []int         `default:"25,100" help:"How many calls at once, for the first table."`
+	Transports []string      `default:"websocket,webrtc" enum:"websocket,webrtc" help:"For the first table."`
+	Providers  []string      `help:"For the second table. The default is all."`
+	TurnCalls  int           `default:"25" help:"How many calls at once, for the second table."`
+	Window     time.Duration `default:"10s" help:"How long each row is measured."`
+	Only       string        `default:"" enum:",load,turns" help:"Print only the first table (load) or the second (turns)."`
+}
+
+type relayCmd struct {
+	Listen   string `arg:""`
+	Provider string `arg:""`
+}
+
+func main() {
+	var cli struct {
+		Run   benchCmd `cmd:"" default:"withargs" help:"Run the benchmark."`
+		Relay relayCmd `cmd:"" hidden:""`
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	command := kong.Parse(&cli, kong.BindTo(ctx, (*context.Context)(nil)))
+	command.FatalIfErrorf(command.Run())
+}
+
+func (r *relayCmd) Run(ctx context.Context) error { return relay.Serve(ctx, r.Listen, r.Provider) }
+
+func (b *benchCmd) Validate() error {
+	if slices.Min(append(b.Calls, b.TurnCalls)) < 1 || b.Window < turnCycle || b.Window > longestWindow {
+		return fmt.Errorf("there must be at least one call, and the window must be from %v to %v", turnCycle, longestWindow)
+	}
+	for _, name := range b.Providers {
+		if !slices.ContainsFunc(providers, func(p provider) bool { return p.name == name }) {
+			return fmt.Errorf("there is no emulator for %q", name)
+		}
+	}
+	return nil
+}
+
+func (b *benchCmd) Run(ctx context.Context) error {
+	fmt.Printf("%d cores, shared by the server, the callers and the emulators. %v a row.\n", runtime.NumCPU(), b.Window)
+	fmt.Println("CPU is the server's milliseconds per call per second. Delays are in milliseconds.")
+	if b.Only != "turns" {
+		if err := b.loadTable(ctx, os.Stdout); err != nil {
+			return err
+		}
+	}
+	if b.Only != "load" {
+		return b.turnTable(ctx, os.Stdout)
+	}
+	return nil
+}
+
+func (b *benchCmd) loadTable(ctx context.Context, w io.Writer) error {
+	const row = "| %-9v | %5v | %-10v | %6v | %7v | %-15v | %-13v | %-13v | %-14v |\n"
+	fmt.Fprint(w, "\nSpeech both ways with no pause, through the xAI emulator:\n\n")
+	fmt.Fprintf(w, row, "Transport", "Calls", "Server", "CPU", "x relay", "MiB idle + call", "Up p50/p99", "Down p50/p99", "Lost up/down")
+	fmt.Fprintf(w, row, "---", "---", "---", "---", "---", "---", "---", "---", "---")
+	for _, transport := range b.Transports {
+		for _, calls := range b.Calls {
+			var floor float64
+			for _, server := range []struct {
+				name  string
+				start starter
+			}{{"bare relay", startRelay}, {"Sayso", saysoAt(b.Sayso)}} {
+				r, err := measureLoad(ctx, server.start, transport, calls, b.Window)
+				if err != nil {
+					return fmt.Errorf("%s, %d calls over %s: %w", server.name, calls, transport, err)
+				}
+				if floor == 0 {
+					floor = r.cpu
+				}
+				fmt.Fprintf(w, row, transport, calls, server.name, fmt.Sprintf("%.2f", r.cpu), fmt.Sprintf("%.2f", r.cpu/floor),
+					fmt.Sprintf("%.0f + %.2f", r.idleMiB, r.callMiB), spread(r.up, 99), spread(r.down, 99), fmt.Sprintf("%d / %d", r.lostUp, r.lostDown))
+			}
+		}
+	}
+	return nil
+}
+
+func (b *benchCmd) turnTable(ctx context.Context, w io.Writer) error {
+	const row = "| %-18v | %6v | %-21v | %-14v |\n"
+	fmt.Fprintf(w, "\nTaking turns, %d calls over WebSocket, with emulators that answer at once:\n\n", b.TurnCalls)
+	fmt.Fprintf(w, row, "Provider", "CPU", "Reply delay p50/p95", "Answered")
+	fmt.Fprintf(w, row, "---", "---", "---", "---")
+	for _, p := range providers {
+		if len(b.Providers) > 0 && !slices.Contains(b.Providers, p.name) {
+			continue
+		}
+		r, err := measureTurns(ctx, saysoAt(b.Sayso), p, b.TurnCalls, b.Window)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		fmt.Fprintf(w, row, p.name, fmt.Sprintf("%.2f", r.cpu), spread(r.delays, 95), fmt.Sprintf("%d of %d", len(r.delays), r.turns))
+	}
+	return nil
+}
+
+// spread gives the median and one high percentile, in milliseconds.
+func spread(delays []time.Duration, high int) string {
+	if len(delays) == 0 {
+		return "none"
+	}
+	slices.Sort(delays)
+	at := func(percent int) float64 { return delays[len(delays)*percent/100].Seconds() * 1000 }
+	return fmt.Sprintf("%.1f / %.1f", at(50), at(high))
+}

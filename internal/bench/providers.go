@@ -1,0 +1,24 @@
+package main
+
+import (
+	"github.com/sayso-voice/sayso/voiceproviders/emulator"
+	"github.com/sayso-voice/sayso/voiceproviders/gemini/geminiemu"
+	"github.com/sayso-voice/sayso/voiceproviders/openai/openaiemu"
+	"github.com/sayso-voice/sayso/voiceproviders/xai/xaiemu"
+)
+
+// provider is a row of the second table.
+type provider struct {
+	name    string // as in the configuration
+	emulate func(emulator.Script) emulator.Emulator
+}
+
+func emulated[E emulator.Emulator](name string, build func(emulator.Script) E) provider {
+	return provider{name, func(script emulator.Script) emulator.Emulator { return build(script) }}
+}
+
+var providers = []provider{
+	emulated("xai", xaiemu.New),
+	emulated("openai", openaiemu.New),
+	emulated("gemini", geminiemu.New),
+}

@@ -1,0 +1,201 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/client"
+	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/voiceproviders"
+)
+
+const (
+	assistant = "bench"
+	startTime = 20 * time.Second
+)
+
+// services are the emulators that a server is to use.
+type services struct {
+	provider string
+	voice    voiceproviders.Config
+	modelURL string // of an OpenAI-compatible text model; optional
+}
+
+// starter starts a server that will take a number of calls.
+type starter func(ctx context.Context, s services, calls int) (*server, error)
+
+// server is a process under measurement.
+type server struct {
+	process *exec.Cmd
+	exited  chan struct{}
+	log     bytes.Buffer // read once exited is closed
+	url     string
+	tokens  []string
+	folder  string
+}
+
+func startRelay(ctx context.Context, s services, _ int) (*server, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	relay := &server{tokens: []string{"none"}}
+	return relay, relay.start(ctx, func(listen string) *exec.Cmd { return command(ctx, self, "relay", listen, s.voice.URL) })
+}
+
+// saysoAt runs a binary as it is shipped: only addresses are configured.
+func saysoAt(binary string) starter {
+	return func(ctx context.Context, s services, calls int) (_ *server, err error) {
+		sayso := &server{}
+		if sayso.folder, err = os.MkdirTemp("", "sayso-bench-"); err != nil {
+			return nil, err
+		}
+		defer func() {
+			if err != nil {
+				_ = os.RemoveAll(sayso.folder)
+			}
+		}()
+		file := filepath.Join(sayso.folder, "sayso.yaml")
+		if err := writeConfig(file, s); err != nil {
+			return nil, err
+		}
+		run := func(args ...string) *exec.Cmd {
+			return command(ctx, binary, append(args, "--data", filepath.Join(sayso.folder, "data"), "--config", file)...)
+		}
+		for user := 0; user*config.Default().Limits.CallsPerLearner < calls; user++ {
+			var complaint bytes.Buffer
+			mint := run("token", "--workspace", "bench", "--user", fmt.Sprint("learner", user))
+			mint.Stderr = &complaint
+			token, err := mint.Output()
+			if err != nil {
+				return nil, fmt.Errorf("sayso token: %w: %s", err, &complaint)
+			}
+			sayso.tokens = append(sayso.tokens, string(token))
+		}
+		return sayso, sayso.start(ctx, func(listen string) *exec.Cmd { return run("serve", "--listen", listen) })
+	}
+}
+
+func writeConfig(file string, s services) error {
+	type object = map[string]any
+	tutor := object{"name": assistant, "instructions": "Be brief.", "voice": object{
+		"provider": s.provider, "model": s.voice.Model, "voice": s.voice.Voice, "options": s.voice.Options,
+	}}
+	settings := object{
+		"webrtc":     object{"port": 0},
+		"providers":  object{s.provider: object{"api_key": s.voice.APIKey, "url": s.voice.URL}},
+		"workspaces": []object{{"name": "bench", "assistants": []object{tutor}}},
+	}
+	if s.modelURL != "" {
+		settings["models"] = object{"emulated": object{"api_key": modelKey, "url": s.modelURL}}
+		tutor["model"] = object{"provider": "emulated", "name": "instant"}
+	}
+	text, err := json.Marshal(settings) // JSON is YAML
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, text, 0o600)
+}
+
+// command leaves the caller's keys, proxies and settings out of the environment.
+func command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // the operator names the program
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	return cmd
+}
+
+func (s *server) start(ctx context.Context, serve func(listen string) *exec.Cmd) error {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	_ = free.Close()
+	s.url, s.process, s.exited = "http://"+free.Addr().String(), serve(free.Addr().String()), make(chan struct{})
+	s.process.Stderr = &s.log
+	if err := s.process.Start(); err != nil {
+		return err
+	}
+	go func() {
+		_ = s.process.Wait() // the log says why
+		close(s.exited)
+	}()
+	for giveUp := time.After(startTime); s.client(0).Do(ctx, http.MethodGet, "/readyz", nil, nil) != nil; {
+		select {
+		case <-s.exited:
+			return s.stop(errors.New("the server ended at start-up"))
+		case <-giveUp:
+			return s.stop(errors.New("the server did not become ready"))
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+// stop ends the process. If something failed, it adds the end of the log to that.
+func (s *server) stop(failure error) error {
+	_ = s.process.Process.Signal(syscall.SIGTERM)
+	kill := time.AfterFunc(startTime, func() { _ = s.process.Process.Kill() })
+	<-s.exited
+	kill.Stop()
+	_ = os.RemoveAll(s.folder)
+	if failure == nil {
+		return nil
+	}
+	return fmt.Errorf("%w\n%s", failure, s.log.Bytes()[max(0, s.log.Len()-2000):])
+}
+
+func (s *server) client(call int) *client.Client {
+	return &client.Client{URL: s.url, Token: s.tokens[call%len(s.tokens)]}
+}
+
+// usage is what a process has spent by a moment.
+type usage struct {
+	at  time.Time
+	cpu time.Duration
+	mib float64 // resident
+}
+
+func (s *server) usage() (usage, error) {
+	const userTime, systemTime, residentPages = 11, 12, 21 // fields after the name; see proc(5)
+	const tick = 10 * time.Millisecond
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
+	if err != nil {
+		return usage{}, err
+	}
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	number := func(i int) int { n, _ := strconv.Atoi(string(fields[i])); return n }
+	return usage{
+		at:  time.Now(),
+		cpu: time.Duration(number(userTime)+number(systemTime)) * tick,
+		mib: float64(number(residentPages)*os.Getpagesize()) / (1 << 20),
+	}, nil
+}
+
+// watch measures the window that begins at from: CPU milliseconds per call per
+// second, and memory at its end.
+func (s *server) watch(ctx context.Context, from time.Time, window time.Duration, calls int) (cpu, mib float64, err error) {
+	sleepUntil(ctx, from)
+	before, beforeErr := s.usage()
+	sleepUntil(ctx, from.Add(window))
+	after, afterErr := s.usage()
+	cpu = 1000 * (after.cpu - before.cpu).Seconds() / after.at.Sub(before.at).Seconds() / float64(calls)
+	return cpu, after.mib, errors.Join(ctx.Err(), beforeErr, afterErr)
+}
+
+func sleepUntil(ctx context.Context, t time.Time) {
+	select {
+	case <-time.After(time.Until(t)):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http/httptest"
+	"sync"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/client"
+	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/llm/llmemu"
+	"github.com/sayso-voice/sayso/media"
+	"github.com/sayso-voice/sayso/voiceproviders/emulator"
+)
+
+const (
+	// In each turnCycle the learner speaks for questionTime, the emulator waits
+	// for the end of the turn, and the reply takes half a second.
+	turnCycle    = 2500 * time.Millisecond
+	questionTime = 600 * time.Millisecond
+	audibleLevel = 500
+	modelKey     = llmemu.Key
+)
+
+var instantModel = llm.ModelFunc(func(_ context.Context, _ llm.Request, onText func(string)) (llm.Reply, error) {
+	const reply = "Quite right."
+	onText(reply)
+	return llm.Reply{Message: llm.Message{Role: llm.RoleAssistant, Text: reply}}, nil
+})
+
+type turnResult struct {
+	cpu    float64
+	turns  int
+	delays []time.Duration // of the turns that were answered
+}
+
+// stopwatch times one call's replies.
+type stopwatch struct {
+	mu     sync.Mutex
+	since  time.Time // zero unless a reply is awaited
+	turns  int
+	delays []time.Duration
+}
+
+func (s *stopwatch) turnEnded(media.Clip) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.since = time.Now()
+	s.turns++
+}
+
+func (s *stopwatch) hear(pcm []int16, _ bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.since.IsZero() && media.Level(pcm) > audibleLevel {
+		s.delays, s.since = append(s.delays, time.Since(s.since)), time.Time{}
+	}
+}
+
+// measureTurns holds conversations. A delay runs from the frame that completes
+// the end-of-turn silence, which the caller finds with the emulators' own
+// endpointer, to the first sound of the reply.
+func measureTurns(ctx context.Context, start starter, p provider, calls int, window time.Duration) (r turnResult, err error) {
+	voice := p.emulate(emulator.Script{Model: instantModel, Hear: func(media.Clip) string { return "Is that so?" }})
+	model := llmemu.New("emulated", instantModel)
+	voiceServer, modelServer := httptest.NewServer(voice), httptest.NewServer(model)
+	defer modelServer.Close()
+	defer voiceServer.Close()
+	defer voice.Close()
+	s, err := start(ctx, services{
+		provider: p.name, voice: voice.Config(voiceServer.Listener.Addr().String()), modelURL: model.URL(modelServer.Listener.Addr().String()),
+	}, calls)
+	if err != nil {
+		return r, err
+	}
+	var placed callers
+	defer func() { err = s.stop(errors.Join(err, placed.hangup())) }()
+	watches := make([]stopwatch, calls)
+	for i := range calls {
+		if err := placed.add(ctx, s, client.WebSocket, watches[i].hear); err != nil {
+			return r, err
+		}
+	}
+
+	cycle := frames(append(speech(questionTime), make([]int16, media.Samples(turnCycle-questionTime, client.Rate))...))
+	cycles, begin := int(window/turnCycle), time.Now()
+	var talking sync.WaitGroup
+	for i, call := range placed {
+		talking.Go(func() {
+			from := begin.Add(placed.stagger(i, turnCycle).Truncate(media.FrameTime) + placed.stagger(i, media.FrameTime))
+			endpointer := media.NewEndpointer(client.Rate)
+			for n := range (cycles + 1) * len(cycle) {
+				sleepUntil(ctx, from.Add(time.Duration(n)*media.FrameTime))
+				endpointer.Write(cycle[n%len(cycle)], func() {}, watches[i].turnEnded)
+				call.Speak(cycle[n%len(cycle)])
+			}
+		})
+	}
+	r.cpu, _, err = s.watch(ctx, begin.Add(turnCycle), time.Duration(cycles)*turnCycle, calls)
+	talking.Wait()
+	for i := range watches {
+		w := &watches[i]
+		w.mu.Lock()
+		r.turns, r.delays = r.turns+w.turns, append(r.delays, w.delays...)
+		w.mu.Unlock()
+	}
+	return r, errors.Join(err, violations(voice), violations(model))
+}
