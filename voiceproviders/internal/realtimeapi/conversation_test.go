@@ -156,7 +156,7 @@ func TestF12_AnotherEncodingIsAClearError(t *testing.T) {
 	onBoth(t, func(t *testing.T, r *rig) {
 		r.server().SetQuirks(quirks{Format: "audio/pcmu", Rate: 8000})
 		if err := wantCause(t, r.tryOpen(voiceproviders.Setup{}), upstream.Malformed); !strings.Contains(err.Detail, "audio/pcmu") {
-			t.Errorf("%q does not name the format", err)
+			t.Errorf("%q does not name the format", &err)
 		}
 	})
 }

@@ -19,8 +19,8 @@ import (
 func TestAWrongKeyIsNamedButNotShown(t *testing.T) {
 	onBoth(t, func(t *testing.T, r *rig) {
 		r.config.APIKey = "sk-wrong"
-		if err := wantCause(t, r.tryOpen(voiceproviders.Setup{}), upstream.BadKey).Error(); strings.Contains(err, "sk-wrong") || !strings.HasPrefix(err, r.vendor.name) {
-			t.Errorf("got %q", err)
+		if err := wantCause(t, r.tryOpen(voiceproviders.Setup{}), upstream.BadKey); strings.Contains(err.Error(), "sk-wrong") || !strings.HasPrefix(err.Error(), r.vendor.name) {
+			t.Errorf("got %q", &err)
 		}
 	})
 }
@@ -156,6 +156,19 @@ func TestAnIgnoredRequestFails(t *testing.T) {
 		wantCause(t, await[voiceproviders.Failed](r).Err, upstream.Broken)
 		r.server().SetQuirks(quirks{})
 		r.ask("two")
+	})
+}
+
+func TestARefusedRequestFailsAtOnce(t *testing.T) {
+	onOpenAI.run(t, func(t *testing.T, r *rig) {
+		r.server().SetQuirks(quirks{IgnoreRequests: true})
+		r.start()
+		r.send("one")
+		r.server().Inject(`{"type":"error","error":{"type":"invalid_request_error","code":"rate_limit_exceeded"}}`)
+		began := time.Now()
+		if wantCause(t, await[voiceproviders.Failed](r).Err, upstream.RateLimited); time.Since(began) > 0 {
+			t.Errorf("it took %v", time.Since(began))
+		}
 	})
 }
 

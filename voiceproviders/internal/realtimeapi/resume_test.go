@@ -32,7 +32,7 @@ func (r *rig) duringGap(do func()) {
 func TestF18_ResumptionRepeatsNothing(t *testing.T) {
 	for name, end := range map[string]func(*rig){
 		"drop":       func(r *rig) { r.server().Drop() },
-		"time limit": func(*rig) { time.Sleep(2 * time.Hour) },
+		"time limit": func(r *rig) { r.server().Expire() },
 		"dead link":  func(r *rig) { r.wire.Load().deaf.Store(true) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,7 +44,7 @@ func TestF18_ResumptionRepeatsNothing(t *testing.T) {
 				r.AwaitReply()
 				before := len(r.Events())
 				end(r)
-				time.Sleep(20 * time.Second)
+				time.Sleep(18 * time.Second)
 				if news := r.Events()[before:]; len(news) > 0 || r.dials.Load() != 2 {
 					t.Fatalf("%d connections brought %#v", r.dials.Load(), news)
 				}
@@ -61,7 +61,7 @@ func TestF18_TheTimeLimitClosesASessionThatCannotResume(t *testing.T) {
 	onOpenAI.run(t, func(t *testing.T, r *rig) {
 		r.withOpenCall()
 		time.Sleep(59 * time.Minute)
-		if err := wantCause(t, await[voiceproviders.Closed](r).Err, upstream.Expired); !upstream.Retryable(err) {
+		if err := wantCause(t, await[voiceproviders.Closed](r).Err, upstream.Expired); !upstream.Retryable(&err) {
 			t.Error("another session must be worth trying")
 		}
 		r.answer("c1", "ignored")

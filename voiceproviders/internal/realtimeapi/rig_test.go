@@ -172,13 +172,13 @@ func await[E voiceproviders.Event](r *rig) E {
 
 func all[E voiceproviders.Event](r *rig) []E { return voicetest.All[E](r.Recorder) }
 
-func wantCause(t *testing.T, err error, want upstream.Cause) *upstream.Error {
+func wantCause(t *testing.T, err error, want upstream.Cause) upstream.Error {
 	t.Helper()
 	e, ok := errors.AsType[*upstream.Error](err)
 	if !ok || e.Cause != want {
 		t.Fatalf("got %v, want an error that %s", err, want)
 	}
-	return e
+	return *e
 }
 
 func book(id, arguments string) llm.ToolCall {

@@ -121,12 +121,7 @@ func (s *session) run(ctx context.Context, l *link) {
 func (s *session) follow(l *link) error {
 	for {
 		data, err := l.receive()
-		if err != nil {
-			return err
-		}
-		if piece, ok := scanSound(data); ok {
-			err = s.play(piece, l.outRate)
-		} else {
+		if err == nil {
 			err = s.read(l, data)
 		}
 		if err != nil {
@@ -136,9 +131,14 @@ func (s *session) follow(l *link) error {
 }
 
 func (s *session) read(l *link, data []byte) error {
+	if piece, ok := scanSound(data); ok {
+		return s.play(piece, l.outRate)
+	}
 	e, err := l.parse(data)
 	switch {
 	case err != nil:
+	case e.Type == conversationCreated:
+		l.conversation = e.Conversation.ID
 	case e.Type == audioDelta:
 		err = s.play(sound{[]byte(e.ResponseID), []byte(e.ItemID), []byte(e.Delta)}, l.outRate)
 	default:
@@ -149,8 +149,6 @@ func (s *session) read(l *link, data []byte) error {
 
 func (s *session) handle(e event) error {
 	switch e.Type {
-	case conversationCreated:
-		s.link.conversation = e.Conversation.ID
 	case itemAdded, itemCreated:
 		s.ledger.acknowledge(e.Item)
 	case speechStarted:

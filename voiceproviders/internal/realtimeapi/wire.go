@@ -140,29 +140,36 @@ func scanSound(data []byte) (s sound, ok bool) {
 	if !opens || !bytes.HasSuffix(body, []byte("}")) || bytes.IndexByte(body, '{') >= 0 || bytes.IndexByte(body, '\\') >= 0 {
 		return s, false
 	}
-	var key []byte
+	var kind []byte
+	var field *[]byte // where the value of the key just read belongs
 	for {
 		gap, rest, more := bytes.Cut(body, []byte(`"`))
 		if !more {
-			return s, ok
+			return s, string(kind) == audioDelta
 		}
 		text, rest, closed := bytes.Cut(rest, []byte(`"`))
 		if !closed {
 			return s, false
 		}
-		if string(bytes.TrimSpace(gap)) == ":" {
-			switch string(key) {
+		if field != nil && string(bytes.TrimSpace(gap)) == ":" {
+			*field = text
+		}
+		field, body = nil, rest
+		if bytes.HasPrefix(bytes.TrimSpace(rest), []byte(":")) {
+			switch string(text) {
 			case "type":
-				ok = string(text) == audioDelta
+				field = &kind
 			case "response_id":
-				s.response = text
+				field = &s.response
 			case "item_id":
-				s.item = text
+				field = &s.item
 			case "delta":
-				s.base64 = text
+				field = &s.base64
 			}
 		}
-		key, body = text, rest
+		if field != nil {
+			*field = nil // of a repeated key, the last counts
+		}
 	}
 }
 

@@ -91,9 +91,10 @@ func (c *conn) commitWords(words string) {
 	if !c.settings.Transcribes {
 		return
 	}
-	var draft string
+	var end int
 	for word := range strings.SplitAfterSeq(words, " ") {
-		if draft += word; c.dialect.Grok {
+		end += len(word)
+		if draft := words[:end]; c.dialect.Grok {
 			c.send(transcription+"updated", Object{"item_id": c.utterance, "transcript": draft})
 			c.send(transcription+"completed", Object{"item_id": c.utterance, "transcript": draft, "status": "in_progress"})
 		} else {
