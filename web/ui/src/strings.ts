@@ -100,6 +100,7 @@ export const strings = {
     idle: { title: 'The call ended after a long silence', text: carryOn },
     too_long: { title: 'The call reached its time limit', text: carryOn },
     shutdown: { title: 'The server is shutting down', text: 'Your conversation is saved.' },
+    error: { title: 'Something went wrong on the server', text: carryOn },
   },
 
   card: {

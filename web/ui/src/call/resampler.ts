@@ -1,11 +1,11 @@
 /** Zero crossings of the sinc on each side. */
 const LOBES = 12;
 /** Steps of the kernel's table between two zero crossings. */
-const STEPS = 512;
+const STEPS = 128;
 /** The share of the lower rate's band that is kept; the filter rolls off in the rest. */
 const PASSBAND = 0.9;
 
-const kernel = Float32Array.from({ length: LOBES * STEPS }, (_, i) => {
+const kernel = Float32Array.from({ length: LOBES * STEPS + 1 }, (_, i) => {
   const x = (Math.PI * i) / STEPS;
   return i === 0 ? 1 : (Math.sin(x) / x) * (0.5 + 0.5 * Math.cos(x / LOBES));
 });
@@ -45,8 +45,11 @@ export class Resampler {
     const { recent, written, cutoff } = this;
     let sum = 0;
     for (let i = 0; i < recent.length; i++) {
-      const step = Math.round(Math.abs(i - position) * cutoff * STEPS);
-      if (step < kernel.length) sum += recent[(written + i) % recent.length]! * kernel[step]!;
+      const distance = Math.abs(i - position) * cutoff * STEPS;
+      const step = Math.floor(distance);
+      if (step >= LOBES * STEPS) continue;
+      const weight = kernel[step]! + (kernel[step + 1]! - kernel[step]!) * (distance - step);
+      sum += recent[(written + i) % recent.length]! * weight;
     }
     return sum * cutoff;
   }

@@ -86,7 +86,8 @@ export type EndReason =
   | 'too_long'
   | 'shutdown'
   | 'provider_failed'
-  | 'continued_in_text';
+  | 'continued_in_text'
+  | 'error';
 
 export type ServerEvent = { thread_id?: string; seq?: number } & (
   | { type: 'transcript'; message: Message }

@@ -12,7 +12,7 @@ export function showThreadInAddress(thread?: string) {
 
 /** Takes the token out of a sign-in link, or else finds the last one used. */
 export function takeToken(): string | null {
-  const linked = linkedToken();
+  const linked = linkedToken()?.replaceAll(/[^!-~]/g, '?'); // a mangled link should be refused, not fail to send
   if (!linked) return stored((storage) => storage.getItem(TOKEN_KEY));
   showThreadInAddress(linkedThread());
   stored((storage) => storage.setItem(TOKEN_KEY, linked));

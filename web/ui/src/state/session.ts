@@ -135,7 +135,8 @@ export class Session {
     this.conversation = new Conversation(this.api, thread, {
       changed: () => this.listener.changed(),
       spoke: () => !this.threads.find(({ id }) => id === thread)?.title && this.refreshThreads(),
-      error: (text) => this.set({ notice: { text } }),
+      // What ends a call is told on both sockets, and the call's own telling has a title.
+      error: (text) => text !== this.notice?.text && this.set({ notice: { text } }),
     });
     this.listener.threadOpened(thread);
     this.listener.changed();
@@ -191,5 +192,5 @@ export class Session {
 function explain({ reason, message }: CallEnd): Notice | undefined {
   if (reason === 'hangup') return undefined;
   const { title, text } = strings.callEnded[reason] ?? strings.callEnded.dropped;
-  return { title, text: [message, text].filter(Boolean).join(' '), typeInstead: true };
+  return { title, text: message || text, typeInstead: true };
 }

@@ -1,0 +1,70 @@
+import { expect, test } from './support/fixtures';
+import { speech } from './support/sound';
+import { BOOKED, BOOKING, REQUEST } from './support/tab';
+
+const microphone = speech(REQUEST);
+const routes = ['offline', 'xai', 'gemini'].flatMap((provider) =>
+  (['WebRTC', 'WebSocket'] as const).map((transport) => ({ provider, transport })),
+);
+
+test('a card that is left alone expires and runs nothing, on every provider and transport', async ({ device, world }) => {
+  test.setTimeout(180_000);
+  const signIn = await device({ microphone });
+  await Promise.all(
+    routes.map(async ({ provider, transport }) => {
+      const tab = await signIn({ user: `${provider}-${transport}` });
+      await tab.call(provider, transport);
+      await tab.askAloud();
+      await expect(tab.card.getByRole('timer')).toHaveText(/^[1-9] s left/, { timeout: 50_000 });
+      const beforeLastReminder = await tab.loudSeconds();
+      await expect(tab.steps).toContainText(/Timed out.*Nothing ran/);
+      await tab.hears(1, beforeLastReminder);
+      await expect(tab.replies.last()).toContainText('I did not run');
+      await expect(tab.card).toBeHidden();
+      await expect(tab.callBar).toContainText(transport);
+    }),
+  );
+  expect(await world.calls()).toEqual([]);
+});
+
+for (const { provider, transport } of routes) {
+  test(`a spoken request runs only when approved: ${provider} over ${transport}`, async ({ visit, world }) => {
+    const tab = await visit({ microphone });
+    await tab.call(provider, transport);
+    expect(tab.network.droppedPackets > 0).toBe(transport === 'WebSocket');
+
+    await test.step('approve', async () => {
+      await tab.askAloud();
+      const beforeRequest = await tab.loudSeconds();
+      await expect(tab.transcript).toContainText(REQUEST, { ignoreCase: true });
+      await expect(tab.card).toContainText('book_session on records');
+      await expect(tab.card).toContainText('Microphone paused');
+      await expect(tab.callState).toHaveText('Microphone paused');
+      await tab.hears(0.5, beforeRequest);
+      const beforeAnswer = await tab.quiet();
+      expect(await world.calls()).toEqual([]);
+
+      await tab.press('Approve');
+      await expect(tab.steps).toContainText(/Approved.*It ran.*booked/);
+      await expect(tab.replies.last()).toContainText(BOOKED);
+      await tab.hears(0.5, beforeAnswer);
+      expect(await world.calls()).toEqual([BOOKING]);
+    });
+
+    await test.step('deny', async () => {
+      await tab.askAloud();
+      await tab.press('Deny');
+      await expect(tab.steps.nth(1)).toContainText(/Denied.*Nothing ran/);
+      await expect(tab.replies.last()).toContainText('I did not run');
+    });
+
+    await test.step('hang up', async () => {
+      await tab.askAloud();
+      await tab.press('Hang up');
+      await expect(tab.steps.nth(2)).toContainText(/Cancelled.*Nothing ran/);
+      await expect.poll(world.connections).toBe(0);
+    });
+
+    expect(await world.calls()).toEqual([BOOKING]);
+  });
+}

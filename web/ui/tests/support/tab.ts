@@ -1,0 +1,89 @@
+import { expect, type Page } from '@playwright/test';
+import type { Network } from './network';
+
+export const REQUEST = 'book a session on Monday';
+export const BOOKING = 'book_session {"day":"Monday"}';
+export const BOOKED = 'Your session is booked.';
+
+/** One tab of the learner's, in the words of someone using it. */
+export class Tab {
+  constructor(
+    readonly page: Page,
+    readonly network: Network,
+  ) {}
+
+  get card() {
+    return this.page.getByRole('article', { name: 'Needs your approval' });
+  }
+
+  get transcript() {
+    return this.page.getByRole('log');
+  }
+
+  get steps() {
+    return this.page.locator('.step');
+  }
+
+  get replies() {
+    return this.page.locator('.message.assistant');
+  }
+
+  get callBar() {
+    return this.page.getByRole('region', { name: 'Call', exact: true });
+  }
+
+  get callState() {
+    return this.callBar.getByRole('status');
+  }
+
+  get textBox() {
+    return this.page.getByRole('textbox', { name: 'Message' });
+  }
+
+  get notice() {
+    return this.page.getByRole('alert');
+  }
+
+  button = (name: string) => this.page.getByRole('button', { name, exact: true });
+  press = (name: string) => this.button(name).click();
+  choose = (assistant: string) => this.page.getByLabel('Assistant', { exact: true }).selectOption(assistant);
+
+  async type(text: string) {
+    await this.textBox.fill(text);
+    await expect(this.button('Send')).toBeEnabled();
+    await this.textBox.press('Enter');
+  }
+
+  async call(assistant: string, transport: 'WebRTC' | 'WebSocket' = 'WebRTC') {
+    await this.choose(assistant);
+    this.network.udp = transport === 'WebRTC';
+    await this.press('Start call');
+    await expect(this.callBar).toContainText(transport);
+  }
+
+  /** Lets the microphone, which repeats its request, be heard until there is a card. */
+  async askAloud() {
+    if (await this.button('Unmute').isVisible()) await this.press('Unmute');
+    await expect(this.card).toContainText('Monday', { timeout: 60_000 });
+    await this.press('Mute');
+  }
+
+  loudSeconds = () => this.page.evaluate(() => window.speaker.loudSeconds);
+
+  /** Waits until the loudspeaker has given this much more sound since an earlier reading. */
+  async hears(seconds: number, since: number) {
+    await expect.poll(this.loudSeconds, { intervals: [200] }).toBeGreaterThan(since + seconds);
+  }
+
+  /** Waits for the loudspeaker to stay quiet for longer than a pause in speech, and returns its reading. */
+  async quiet(): Promise<number> {
+    let last = -1;
+    await expect.poll(async () => last === (last = await this.loudSeconds()), { intervals: [700] }).toBe(true);
+    return last;
+  }
+
+  async secondsLeft(): Promise<number> {
+    const parts = (await this.card.getByRole('timer').textContent())!.match(/\d+/g)!;
+    return parts.reduce((total, part) => total * 60 + Number(part), 0);
+  }
+}

@@ -1,0 +1,70 @@
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
+import type { Recording } from './sound';
+
+export const root = resolve(import.meta.dirname, '../../../..');
+export const saysoBinary = resolve(process.env.SAYSO_BIN ?? join(root, 'bin/sayso'));
+export const stageBinary = join(root, 'bin/stage');
+
+/** No provider key or SAYSO_ setting of the developer's reaches a test's server. */
+const env = { PATH: process.env.PATH };
+
+/** A real server, with everything it talks to played by internal/testkit/stage. */
+export class World {
+  port = 0;
+  private control = '';
+  private readonly children: ChildProcess[] = [];
+  private readonly files: string[];
+
+  constructor(private readonly folder: string) {
+    this.files = ['--data', join(folder, 'data'), '--config', join(folder, 'sayso.yaml')];
+  }
+
+  async start() {
+    mkdirSync(this.folder, { recursive: true });
+    const { config, control } = JSON.parse((await this.run(stageBinary, [], /^\{.*/))[0]);
+    this.control = `http://${control}`;
+    writeFileSync(join(this.folder, 'sayso.yaml'), JSON.stringify(config));
+    const serve = ['serve', '--listen', '127.0.0.1:0', ...this.files];
+    this.port = Number((await this.run(saysoBinary, serve, /http:\/\/127\.0\.0\.1:(\d+)/))[1]);
+  }
+
+  async stop() {
+    const running = this.children.filter((child) => child.exitCode === null && child.signalCode === null);
+    await Promise.all(running.map((child) => child.kill('SIGKILL') && once(child, 'exit')));
+  }
+
+  async token(user: string): Promise<string> {
+    const args = ['token', '--workspace', 'school', '--user', user, ...this.files];
+    return (await promisify(execFile)(saysoBinary, args, { env })).stdout.trim();
+  }
+
+  /** What has reached the MCP server: each call's tool, a space and its arguments. */
+  calls = () => this.ask<string[]>('calls');
+  /** How many connections the voice providers have open. */
+  connections = () => this.ask<number>('connections');
+  violations = () => this.ask<string[]>('violations');
+  /** All that the provider of the assistant "openai" has heard. */
+  tape = () => this.ask<Recording>('tape');
+  kill = (provider: string) => fetch(`${this.control}/kill/${provider}`, { method: 'POST' });
+
+  private async ask<T>(path: string): Promise<T> {
+    return (await fetch(`${this.control}/${path}`)).json();
+  }
+
+  /** Starts a program and waits for the line that says it is ready. */
+  private async run(program: string, args: string[], ready: RegExp): Promise<RegExpMatchArray> {
+    const log = join(this.folder, 'log.txt');
+    const child = spawn(program, args, { env, stdio: ['pipe', 'pipe', openSync(log, 'a')] });
+    this.children.push(child);
+    for await (const line of createInterface(child.stdout!)) {
+      const match = line.match(ready);
+      if (match) return match;
+    }
+    throw new Error(`${program} did not start; see ${log}`);
+  }
+}
