@@ -34,8 +34,7 @@ func TestSoundCostsNoAllocation(t *testing.T) {
 		s.feed.Step(func() { _ = s.receive(m) })
 	}
 	frames()
-	// The one allowed is the WebSocket library's, for masking a client's frame.
-	if got := testing.AllocsPerRun(100, frames); got > 1 || s.feed.Length() != 102*media.FrameTime {
+	if got := testing.AllocsPerRun(100, frames); got > livetest.SocketAllocations(t) || s.feed.Length() != 102*media.FrameTime {
 		t.Errorf("%v allocations a frame, and %v of sound", got, s.feed.Length())
 	}
 }

@@ -2,6 +2,7 @@ package live
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 )
 
@@ -14,8 +15,8 @@ func (b *Base64) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// standIn takes the place of the sound. It is no base64, so no real message has it.
-const standIn = "*sound*"
+// standIn takes the place of the sound. Being random, it is in no message.
+var standIn = rand.Text()
 
 // Decoder parses JSON messages of type M, most of which are one long string of
 // sound in an unchanging envelope. It lifts the sound out, so that the JSON

@@ -187,7 +187,7 @@ func (Stuck) Stream(ctx context.Context, _ llm.Request, _ func(string)) (llm.Rep
 }
 
 // Sink returns a socket whose peer throws everything away without allocating.
-func Sink(t *testing.T) *socket.Conn {
+func Sink(t testing.TB) *socket.Conn {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if peer, err := new(websocket.Upgrader).Upgrade(w, r, nil); err == nil {
 			_, _ = io.Copy(io.Discard, peer.NetConn())
@@ -201,4 +201,10 @@ func Sink(t *testing.T) *socket.Conn {
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
+}
+
+// SocketAllocations is what the WebSocket library allocates to send one message.
+func SocketAllocations(t *testing.T) float64 {
+	conn, message := Sink(t), make([]byte, 1500)
+	return testing.AllocsPerRun(100, func() { _ = conn.SendText(message) })
 }
