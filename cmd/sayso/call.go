@@ -21,7 +21,7 @@ type callCmd struct {
 	Text      string        `help:"A line to type once the call has started."`
 	Out       string        `type:"path" placeholder:"FILE" help:"Write what was heard to this WAV file, silences included."`
 	Duration  time.Duration `placeholder:"60s" help:"Hang up after this long. Without it, Ctrl-C hangs up."`
-	Decide    string        `default:"" enum:",approve,deny" placeholder:"approve|deny" help:"Answer every approval card this way."`
+	Decide    *string       `enum:"approve,deny" placeholder:"approve|deny" help:"Answer every approval card this way."`
 	JSON      bool          `help:"Print each event as a line of JSON."`
 }
 
@@ -31,7 +31,10 @@ func (c *callCmd) Run(ctx context.Context) (err error) {
 	}
 	script := client.Script{
 		Assistant: c.Assistant, ThreadID: c.Thread, Transport: c.Transport,
-		Text: c.Text, Decision: c.Decide, Duration: c.Duration, Events: os.Stdout, JSON: c.JSON,
+		Text: c.Text, Duration: c.Duration, Events: os.Stdout, JSON: c.JSON,
+	}
+	if c.Decide != nil {
+		script.Decision = *c.Decide
 	}
 	if c.In != "" {
 		if script.In, err = readWAV(c.In); err != nil {

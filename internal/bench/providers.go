@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/sayso-voice/sayso/voiceproviders/elevenlabs/elevenlabsemu"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
 	"github.com/sayso-voice/sayso/voiceproviders/gemini/geminiemu"
 	"github.com/sayso-voice/sayso/voiceproviders/openai/openaiemu"
@@ -21,4 +22,5 @@ var providers = []provider{
 	emulated("xai", xaiemu.New),
 	emulated("openai", openaiemu.New),
 	emulated("gemini", geminiemu.New),
+	emulated("elevenlabs", elevenlabsemu.New),
 }
