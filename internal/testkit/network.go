@@ -10,24 +10,23 @@ import (
 	"syscall"
 	"testing"
 
-	"google.golang.org/grpc/test/bufconn"
+	"github.com/sayso-voice/sayso/internal/memnet"
 )
 
 // Network is an in-memory network. Real HTTP and WebSocket code runs over it
 // inside a synctest bubble, where a real socket would stop the fake clock.
 type Network struct {
 	mu    sync.Mutex
-	hosts map[string]*bufconn.Listener
+	hosts map[string]*memnet.Listener
 }
 
 // Serve runs handler until the test ends, and returns its host:port.
 func (n *Network) Serve(t testing.TB, handler http.Handler) string {
 	t.Helper()
-	const socketBuffer = 64 << 10
-	listener := bufconn.Listen(socketBuffer)
+	listener := memnet.Listen()
 	n.mu.Lock()
 	if n.hosts == nil {
-		n.hosts = map[string]*bufconn.Listener{}
+		n.hosts = map[string]*memnet.Listener{}
 	}
 	address := fmt.Sprintf("127.0.0.1:%d", 1+len(n.hosts))
 	n.hosts[address] = listener
@@ -51,5 +50,5 @@ func (n *Network) Dial(ctx context.Context, network, address string) (net.Conn, 
 	if listener == nil {
 		return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
 	}
-	return listener.DialContext(ctx)
+	return listener.Dial(ctx, network, address)
 }

@@ -1,0 +1,26 @@
+// Sayso is a realtime voice orchestration server in which no tool runs without the learner's say-so.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve serveCmd `cmd:"" help:"Run the server."`
+	Token tokenCmd `cmd:"" help:"Print a learner's bearer token."`
+	Call  callCmd  `cmd:"" help:"Place a call from the command line."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	cli := kong.Parse(&commands{}, kong.Name("sayso"), kong.ShortUsageOnError(), kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Description("Voice calls and text chat in which a gated tool waits for approval."))
+	cli.FatalIfErrorf(cli.Run())
+}

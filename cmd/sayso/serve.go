@@ -1,0 +1,42 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/sayso-voice/sayso/internal/app"
+	"github.com/sayso-voice/sayso/internal/config"
+)
+
+// settings are the flags that say which server a command is about.
+type settings struct {
+	Config string `help:"The YAML configuration file." placeholder:"FILE" env:"SAYSO_CONFIG"`
+	Data   string `help:"The folder for the database and the secret key." placeholder:"DIR"`
+}
+
+func (s settings) load() (config.Config, error) {
+	cfg, err := config.Load(s.Config, os.Getenv)
+	cfg.Data = cmp.Or(s.Data, cfg.Data)
+	return cfg, err
+}
+
+type serveCmd struct {
+	Settings settings `embed:""`
+	Listen   string   `help:"The HTTP address. The default is 127.0.0.1:8080." placeholder:"HOST:PORT"`
+	Demo     bool     `help:"Add a study planner and a tutor, and print a link that signs in."`
+}
+
+func (c *serveCmd) Run(ctx context.Context) error {
+	cfg, err := c.Settings.load()
+	if err != nil {
+		return err
+	}
+	cfg.Listen = cmp.Or(c.Listen, cfg.Listen)
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(cfg.LogLevel)); err != nil {
+		return err
+	}
+	return app.Serve(ctx, cfg, c.Demo, os.Stdout, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
+}

@@ -1,0 +1,92 @@
+// Package app builds a server from its configuration.
+package app
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/sayso-voice/sayso/approval"
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/upstream"
+	"github.com/sayso-voice/sayso/media"
+	"github.com/sayso-voice/sayso/realtime"
+	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/voiceproviders/cascade"
+	"github.com/sayso-voice/sayso/web"
+)
+
+// Options are the parts of the outside world that the caller supplies.
+type Options struct {
+	Log *slog.Logger
+	// WebRTC is the media port. Without one, calls use the WebSocket transport.
+	WebRTC *media.WebRTC
+	// Dial replaces the network for providers, models and connectors.
+	Dial upstream.DialFunc
+	// ConnectorDial replaces it for the connector with a given URL, such as one that lives in this process.
+	ConnectorDial map[string]upstream.DialFunc
+}
+
+// App is a whole server but for its listeners.
+type App struct {
+	http.Handler
+	Engine *realtime.Engine
+	Tokens *auth.Tokens
+
+	cleanups cleanups
+}
+
+// cleanups run last to first.
+type cleanups []func()
+
+func (c *cleanups) add(f func()) { *c = append(*c, f) }
+
+func (c *cleanups) run() {
+	for _, f := range slices.Backward(*c) {
+		f()
+	}
+	*c = nil
+}
+
+// New opens the data folder, closes what a crash left open, and starts to reach the connectors.
+func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err error) {
+	a := &App{}
+	defer func() {
+		if err != nil {
+			a.Close()
+		}
+	}()
+	if a.Tokens, err = newTokens(cfg); err != nil {
+		return nil, err
+	}
+	parts := realtime.Parts{Bus: &bus.Bus{}, Limits: cfg.Limits, Text: cascade.Text(), Log: options.Log}
+	if parts.DB, err = store.Open(ctx, cfg.Data); err != nil {
+		return nil, err
+	}
+	a.cleanups.add(func() { _ = parts.DB.Close() })
+	parts.Approvals = approval.NewService(parts.DB, parts.Bus, cfg.Limits.PendingCards)
+	parts.Gate = tools.NewGate(parts.DB, parts.Bus, parts.Approvals, cfg.Limits, options.Log)
+	if err := parts.Gate.Recover(ctx); err != nil {
+		return nil, err
+	}
+	b := builder{cfg: cfg, Options: options, cleanups: &a.cleanups}
+	if parts.Workspaces, err = b.workspaces(); err != nil {
+		return nil, err
+	}
+	parts.Clock = media.NewClock()
+	a.cleanups.add(parts.Clock.Close)
+
+	a.Engine = realtime.NewEngine(parts)
+	server := web.New(web.Options{Engine: a.Engine, Tokens: a.Tokens, WebRTC: options.WebRTC, AllowedOrigins: cfg.AllowedOrigins, Log: options.Log})
+	a.Handler = server
+	a.cleanups.add(server.Close)
+	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends
+	return a, nil
+}
+
+// Close ends every call and releases everything. It may be called again.
+func (a *App) Close() { a.cleanups.run() }

@@ -1,0 +1,115 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/demo"
+	"github.com/sayso-voice/sayso/internal/memnet"
+	"github.com/sayso-voice/sayso/internal/upstream"
+	"github.com/sayso-voice/sayso/media"
+)
+
+const demoLinkLifetime = 30 * 24 * time.Hour
+
+// Serve runs the server until ctx ends. It prints its address, and with the demo
+// the link that signs in, to out.
+func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer, log *slog.Logger) error {
+	var undo cleanups
+	defer undo.run()
+
+	listener, err := net.Listen("tcp", cfg.Listen)
+	if err != nil {
+		return fmt.Errorf("cannot listen for HTTP (choose another address with --listen): %w", err)
+	}
+	undo.add(func() { _ = listener.Close() })
+	address := listener.Addr().(*net.TCPAddr).AddrPort()
+	address = netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
+
+	options := Options{Log: log}
+	options.WebRTC, err = media.NewWebRTC(media.WebRTCConfig{Host: address.Addr(), Port: cfg.WebRTC.Port, PublicAddresses: cfg.WebRTC.PublicAddresses, Log: log})
+	if err != nil {
+		return fmt.Errorf("cannot open the media port (choose another with webrtc.port or SAYSO_WEBRTC_PORT): %w", err)
+	}
+	undo.add(func() { _ = options.WebRTC.Close() })
+
+	if withDemo {
+		if err := addDemo(&cfg, &options, &undo); err != nil {
+			return err
+		}
+	} else if len(cfg.Workspaces) == 0 {
+		log.Warn("no workspace is configured, so nobody can sign in; pass --config or --demo")
+	}
+	app, err := New(ctx, cfg, options)
+	if err != nil {
+		return err
+	}
+	failed := serveHTTP(listener, app, log, &undo)
+	undo.add(app.Close)
+
+	if address.Addr().IsUnspecified() {
+		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
+	}
+	fmt.Fprintf(out, "Sayso is listening on http://%s (media port %d)\n", address, options.WebRTC.Port())
+	if withDemo {
+		token, err := app.Tokens.Issue(auth.Learner{Workspace: DemoWorkspace, ID: "learner"}, demoLinkLifetime)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "\nOpen the demo:\n\n  http://%s/#token=%s\n\n", address, token)
+	}
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return err
+	}
+}
+
+func serveHTTP(listener net.Listener, handler http.Handler, log *slog.Logger, undo *cleanups) <-chan error {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
+	failed := make(chan error, 1)
+	var serving sync.WaitGroup
+	serving.Go(func() { failed <- server.Serve(listener) })
+	undo.add(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = server.Shutdown(ctx)
+		_ = server.Close()
+		serving.Wait()
+	})
+	return failed
+}
+
+// DemoWorkspace is the workspace that --demo adds.
+const DemoWorkspace = "demo"
+
+// addDemo serves the study planner on an in-memory listener. It has no port, so
+// nothing can reach its tools but through the gate, and the network guard stays shut.
+func addDemo(cfg *config.Config, options *Options, undo *cleanups) error {
+	if hasWorkspace(*cfg, DemoWorkspace) {
+		return errors.New(`--demo adds a workspace named "demo", and the configuration already has one`)
+	}
+	planner, err := demo.NewPlanner(cfg.Data)
+	if err != nil {
+		return err
+	}
+	const url = "http://planner.invalid/mcp"
+	listener := memnet.Listen()
+	serveHTTP(listener, planner, options.Log, undo)
+	options.ConnectorDial = map[string]upstream.DialFunc{url: listener.Dial}
+	cfg.Workspaces = append(slices.Clone(cfg.Workspaces), demo.Workspace(*cfg, url))
+	return nil
+}

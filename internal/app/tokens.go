@@ -1,0 +1,39 @@
+package app
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/config"
+)
+
+func newTokens(cfg config.Config) (*auth.Tokens, error) {
+	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
+	if err != nil {
+		return nil, err
+	}
+	return auth.NewTokens(key)
+}
+
+// IssueToken signs a token for the server that cfg describes, which need not be
+// running. If cfg lists workspaces, the learner's must be among them.
+func IssueToken(cfg config.Config, learner auth.Learner, ttl time.Duration) (string, error) {
+	if len(cfg.Workspaces) > 0 && learner.Workspace != DemoWorkspace && !hasWorkspace(cfg, learner.Workspace) {
+		return "", fmt.Errorf("the configuration has no workspace %q", learner.Workspace)
+	}
+	tokens, err := newTokens(cfg)
+	if err != nil {
+		return "", err
+	}
+	return tokens.Issue(learner, ttl)
+}
+
+func hasWorkspace(cfg config.Config, name string) bool {
+	for _, workspace := range cfg.Workspaces {
+		if workspace.Name == name {
+			return true
+		}
+	}
+	return false
+}

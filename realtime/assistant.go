@@ -1,0 +1,30 @@
+package realtime
+
+import (
+	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/realtime/prompts"
+	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/voiceproviders"
+)
+
+// Assistant is who the learner talks to.
+type Assistant struct {
+	Name         string
+	Title        string
+	Instructions string
+	Greeting     string
+	Language     string
+	// Voices are tried in order. With none, the assistant only chats.
+	Voices []Voice
+	Model  llm.Model
+	// ModelLabel names Model for people. CommandsOnly: it is not a language model.
+	ModelLabel   string
+	CommandsOnly bool
+	Catalog      *tools.Catalog
+}
+
+// Voice is a provider, and the approval prompts in its voice.
+type Voice struct {
+	Provider voiceproviders.Provider
+	Prompts  *prompts.Set
+}

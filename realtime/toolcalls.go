@@ -1,0 +1,135 @@
+package realtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sayso-voice/sayso/approval"
+	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/voiceproviders"
+)
+
+// toolCall is a call that is somewhere in the gate.
+type toolCall struct {
+	id        string // the provider's
+	link      *link
+	entry     *entry
+	cancel    context.CancelCauseFunc
+	withdrawn bool
+}
+
+func (t *toolCall) sent() bool { return t.entry.step.Status == tools.Running }
+
+// asking: it has a pending card, or may be about to get one.
+func (t *toolCall) asking() bool { return !t.sent() && !t.cardIs(approval.Approved) }
+
+func (t *toolCall) cardIs(state approval.State) bool {
+	return t.entry.card != nil && t.entry.card.State == state
+}
+
+func (c *conversation) allSent() bool {
+	return !slices.ContainsFunc(c.working, func(t *toolCall) bool { return !t.sent() })
+}
+
+// startTool hands a call to the gate, on a goroutine of its own.
+func (c *conversation) startTool(l *link, call llm.ToolCall) {
+	if l.called[call.ID] {
+		return
+	}
+	l.called[call.ID] = true
+	// Past the limit the gate refuses calls. A model that goes on regardless is stopped.
+	limit := c.engine.Limits.ToolCallsPerTurn
+	if c.turn.toolCalls++; c.turn.toolCalls > 2*limit {
+		c.fail("too_many_tools", fmt.Sprintf("The assistant kept calling tools past the limit of %d per turn, and was stopped.", limit))
+		return
+	}
+	ctx, cancel := context.WithCancelCause(c.ctx)
+	stepID := store.NewID()
+	t := &toolCall{id: call.ID, link: l, cancel: cancel, entry: c.transcript.add(&entry{
+		step: &tools.Step{ID: stepID, ModelName: call.Name, Tool: call.Name, Arguments: []byte(`{}`), Status: tools.Waiting},
+	})}
+	c.working = append(c.working, t)
+
+	caller := tools.Caller{
+		Learner: c.learner, ThreadID: c.threadID, Scope: l.id, Offered: c.toolset, Window: approval.TextWindow,
+		NthInTurn: c.turn.toolCalls, Present: c.presence.wait,
+		OnStep:     func(step tools.Step) { c.post(func() { c.onStep(t, step) }) },
+		OnApproval: func(card approval.Approval) { c.post(func() { c.onCard(t, card) }) },
+	}
+	if c.call != nil {
+		caller.CallID, caller.Window = c.id, approval.CallWindow
+	}
+	c.workers.Go(func() {
+		defer cancel(nil)
+		step, err := c.engine.Gate.Run(ctx, caller, stepID, call)
+		c.post(func() {
+			c.working = slices.DeleteFunc(c.working, func(other *toolCall) bool { return other == t })
+			if err == nil {
+				c.onStep(t, step)
+				c.deliver(t)
+			}
+		})
+	})
+}
+
+func (c *conversation) withdrawTool(l *link, id string) {
+	for _, t := range c.working {
+		if t.link == l && t.id == id {
+			t.withdrawn = true
+			t.cancel(tools.Reason("The assistant withdrew the request."))
+		}
+	}
+}
+
+func (c *conversation) onStep(t *toolCall, step tools.Step) {
+	t.entry.step = &step
+	c.tellCaller(stepEvent(step))
+	if step.Finished() && t.cardIs(approval.Pending) {
+		// The database failed under an open card. The microphone must not stay paused for it.
+		c.trackCard(approval.Approval{ID: step.ID, State: approval.Cancelled})
+	}
+}
+
+func (c *conversation) onCard(t *toolCall, card approval.Approval) {
+	t.entry.card = &card
+	c.tellCaller(approvalEvent(card))
+	c.trackCard(card)
+}
+
+func (c *conversation) trackCard(card approval.Approval) {
+	opened, ended := c.cards.Track(card)
+	if c.call != nil && c.ending == nil {
+		c.onCallCard(opened, ended)
+	}
+}
+
+// deliver gives the model a call's one result: to the session that asked if that
+// still wants it, and otherwise as conversation text.
+func (c *conversation) deliver(t *toolCall) {
+	step, l := t.entry.step, t.link
+	if c.ending != nil || t.withdrawn && step.Permit == "" {
+		return
+	}
+	if l != c.link || t.withdrawn {
+		c.transcript.tellLater(t.entry)
+		return
+	}
+	if err := l.session.SendResult(step.ForModel(t.id)); err != nil {
+		if !errors.Is(err, voiceproviders.ErrCallForgotten) {
+			c.log.Warn("a result could not be sent", "error", err)
+		}
+		c.transcript.tellLater(t.entry)
+		return
+	}
+	c.turn.unanswered, c.turn.spokeSince = true, false
+	if !l.capabilities.AnswersResults {
+		c.turn.owed = true
+	} else if len(c.working) == 0 {
+		c.turn.expectedUntil = time.Now().Add(askedReplyWait)
+	}
+}

@@ -1,0 +1,101 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/gorilla/websocket"
+
+	"github.com/sayso-voice/sayso/realtime"
+)
+
+// serveEvents is the event stream. Browsers prefer its WebSocket form, since
+// they allow only six HTTP/1.1 connections to a server across all their tabs.
+func (s *Server) serveEvents(ctx context.Context, w http.ResponseWriter, r *http.Request) (err error) {
+	who, query := signedIn(ctx), r.URL.Query()
+	from := realtime.Position{ThreadID: query.Get("thread")}
+	for name, number := range map[string]*int64{"after": &from.After, "revision": &from.Revision} {
+		if *number, err = strconv.ParseInt(cmp.Or(query.Get(name), "-1"), 10, 64); err != nil {
+			return huma.Error422UnprocessableEntity(name + " must be a whole number")
+		}
+	}
+	if from.ThreadID != "" {
+		if _, err := s.Engine.Thread(ctx, who.learner, from.ThreadID); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithDeadline(ctx, who.expires)
+	defer cancel()
+	page := query.Get("page")
+	defer s.Engine.OpenPage(who.learner, page)()
+	follow := func(ctx context.Context, send func(any) error) {
+		if err := s.Engine.Follow(ctx, who.learner, from, send); err != nil {
+			s.Log.Debug("an event stream ended", "error", err)
+		}
+	}
+	if !websocket.IsWebSocketUpgrade(r) {
+		follow(ctx, eventSource(w))
+	} else if left := s.followOnSocket(ctx, w, r, follow); left {
+		_ = s.Engine.ClosePage(s.closing, who.learner, page) // nobody is left to tell
+	}
+	return nil
+}
+
+func eventSource(w http.ResponseWriter) func(any) error {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no") // nginx would hold events back
+	response := http.NewResponseController(w)
+	return func(event any) error {
+		data, err := json.Marshal(event)
+		if err != nil {
+			return err
+		}
+		_ = response.SetWriteDeadline(time.Now().Add(silentPeer))
+		if _, err := fmt.Fprintf(w, "data: %s\n\n", data); err != nil {
+			return err
+		}
+		return response.Flush()
+	}
+}
+
+// followOnSocket reports whether the browser said that the page is going away.
+func (s *Server) followOnSocket(ctx context.Context, w http.ResponseWriter, r *http.Request, follow func(context.Context, func(any) error)) (left bool) {
+	conn, ok := s.upgrade(w, r)
+	if !ok {
+		return false
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		defer cancel()
+		for {
+			if _, _, err := conn.Receive(); err != nil {
+				left = websocket.IsCloseError(err, websocket.CloseGoingAway)
+				return
+			}
+		}
+	})
+	var pinged time.Time
+	follow(ctx, func(event any) error {
+		// A long thread is sent as fast as the client takes it, not piled up here.
+		for conn.Congested() && ctx.Err() == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+		if time.Since(pinged) >= realtime.HeartbeatInterval/2 {
+			pinged = time.Now()
+			_ = conn.Ping()
+		}
+		return conn.SendJSON(event)
+	})
+	conn.CloseWith(websocket.CloseNormalClosure, "")
+	reader.Wait()
+	return left
+}
