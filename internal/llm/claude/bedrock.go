@@ -37,7 +37,7 @@ func NewBedrock(c wire.Config, region string) wire.Format {
 		option.WithMiddleware(func(r *http.Request, next option.MiddlewareNext) (*http.Response, error) {
 			r.Header.Del("Authorization")
 			if err := authorize(r); err != nil {
-				return nil, &wire.Failure{Cause: upstream.BadKey,
+				return nil, &wire.Error{Cause: upstream.BadKey,
 					Detail: "set AWS_BEARER_TOKEN_BEDROCK, or provide AWS credentials: " + err.Error()}
 			}
 			return next(r)

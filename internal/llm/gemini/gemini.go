@@ -171,7 +171,7 @@ func (r *reader) finish() error {
 	case genai.FinishReasonMalformedFunctionCall, genai.FinishReasonMalformedResponse, genai.FinishReasonUnexpectedToolCall:
 		return fmt.Errorf("the reply ended with %s", r.reason)
 	default:
-		return &wire.Failure{Cause: upstream.BadRequest, Detail: "the reply ended with " + string(r.reason)}
+		return &wire.Error{Cause: upstream.BadRequest, Detail: "the reply ended with " + string(r.reason)}
 	}
 	return nil
 }

@@ -30,8 +30,8 @@ func TestLastingFailuresAreNamedAndNotRetried(t *testing.T) {
 		r.fails(upstream.NoCredit)
 		r.configure(func(c *models.Config) { c.APIKey = "sk-wrong" })
 		err := r.fails(upstream.BadKey)
-		lacks(t, err.Error(), "sk-wrong")
-		contains(t, err.Error(), "[secret]")
+		lacks(t, err.Detail, "sk-wrong")
+		contains(t, err.Detail, "[secret]")
 		equal(t, "requests", r.Requests(), 3)
 	})
 }

@@ -73,9 +73,9 @@ func TestBedrockSignsWithTheCredentialChain(t *testing.T) {
 				r.send(hello)
 				contains(t, r.Last().Header.Get("Authorization"), "/eu-west-1/bedrock/")
 			case "wrong":
-				lacks(t, r.fails(upstream.BadKey).Error(), "session-secret")
+				lacks(t, r.fails(upstream.BadKey).Detail, "session-secret")
 			default:
-				contains(t, r.fails(upstream.BadKey).Error(), "AWS_BEARER_TOKEN_BEDROCK")
+				contains(t, r.fails(upstream.BadKey).Detail, "AWS_BEARER_TOKEN_BEDROCK")
 			}
 		})
 	}

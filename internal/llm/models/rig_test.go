@@ -109,14 +109,14 @@ func (r *rig) ask(messages ...llm.Message) llm.Message {
 }
 
 // fails expects a greeting to fail with cause.
-func (r *rig) fails(cause upstream.Cause) *upstream.Error {
+func (r *rig) fails(cause upstream.Cause) upstream.Error {
 	r.t.Helper()
 	reply, _, err := r.try(hello)
 	e, ok := errors.AsType[*upstream.Error](err)
 	if !ok || e.Cause != cause || e.Provider != models.Label(r.config.Provider) || len(reply.Message.Calls) > 0 {
 		r.t.Fatalf("got %+v and error %v, want only the error %q", reply.Message, err, cause)
 	}
-	return e
+	return *e
 }
 
 var hello = llm.Request{Messages: []llm.Message{user("Hi")}}

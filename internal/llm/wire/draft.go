@@ -92,7 +92,7 @@ func (d *Draft) message(author string) (llm.Message, error) {
 		d.Show(Declined)
 		return llm.Message{Role: llm.RoleAssistant, Text: d.text.String()}, nil
 	case d.Stop == OutOfTokens && (hasCall || strings.TrimSpace(d.text.String()) == ""):
-		return llm.Message{}, &Failure{Cause: upstream.BadRequest,
+		return llm.Message{}, &Error{Cause: upstream.BadRequest,
 			Detail: "the model reached its output limit before it finished its answer or tool call; raise max_output_tokens"}
 	case !hasCall:
 		return llm.Message{Role: llm.RoleAssistant, Text: d.text.String()}, nil
@@ -104,7 +104,7 @@ func (d *Draft) message(author string) (llm.Message, error) {
 			continue
 		}
 		if part.Call.Name == "" {
-			return llm.Message{}, &Failure{Cause: upstream.Malformed, Detail: "a tool call has no name"}
+			return llm.Message{}, &Error{Cause: upstream.Malformed, Detail: "a tool call has no name"}
 		}
 		// Servers omit and reuse ids, and a tool runs once for each, so ids are ours.
 		id := "call_" + rand.Text()

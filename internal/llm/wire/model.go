@@ -97,7 +97,7 @@ func (j *job) prompt() Prompt {
 }
 
 // repair takes out what the vendor refused, and says what that was.
-func (j *job) repair(sent Prompt, f *Failure) (remedy string) {
+func (j *job) repair(sent Prompt, f *Error) (remedy string) {
 	if f.Cause != upstream.BadRequest || j.repairs == maxRepairs {
 		return ""
 	}
@@ -117,7 +117,7 @@ func (j *job) repair(sent Prompt, f *Failure) (remedy string) {
 }
 
 // try makes one request.
-func (j *job) try(ctx context.Context, p Prompt, d *Draft) (llm.Message, *Failure) {
+func (j *job) try(ctx context.Context, p Prompt, d *Draft) (llm.Message, *Error) {
 	w := &watch{draft: d, patience: patience}
 	if j.req.NoRetry {
 		w.patience = standbyPatience
@@ -137,16 +137,16 @@ func (j *job) try(ctx context.Context, p Prompt, d *Draft) (llm.Message, *Failur
 			return message, nil
 		}
 	case ctx.Err() != nil:
-		err = &Failure{Cause: upstream.Dropped, Detail: context.Cause(ctx).Error(), slow: true}
+		err = &Error{Cause: upstream.Dropped, Detail: context.Cause(ctx).Error(), slow: true}
 	case w.failure != nil:
 		err = w.failure
 	case err == nil:
-		err = &Failure{Cause: upstream.Dropped, Detail: "the stream ended before the reply did"}
+		err = &Error{Cause: upstream.Dropped, Detail: "the stream ended before the reply did"}
 	}
-	if failure, ok := errors.AsType[*Failure](err); ok {
+	if failure, ok := errors.AsType[*Error](err); ok {
 		return message, failure
 	}
-	return message, &Failure{Cause: upstream.Malformed, Detail: err.Error()}
+	return message, &Error{Cause: upstream.Malformed, Detail: err.Error()}
 }
 
 // exchange runs the format. Some SDKs panic on a frame of the wrong shape.

@@ -29,7 +29,7 @@ type watch struct {
 	draft    *Draft
 	silence  *time.Timer
 	patience time.Duration
-	failure  *Failure
+	failure  *Error
 }
 
 type watchKey struct{}
@@ -42,7 +42,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	w := req.Context().Value(watchKey{}).(*watch) // formats run only under model.try
 	res, err := t.next.RoundTrip(req)
 	if err != nil {
-		w.failure = &Failure{Cause: upstream.Unreachable, Detail: err.Error()}
+		w.failure = &Error{Cause: upstream.Unreachable, Detail: err.Error()}
 		return nil, err
 	}
 	if res.StatusCode == http.StatusOK {
@@ -75,9 +75,9 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	}
 	switch b.read += n; {
 	case b.read > maxStream:
-		b.failure = &Failure{Cause: upstream.Malformed, Detail: "the reply is larger than 64 MiB", slow: true}
+		b.failure = &Error{Cause: upstream.Malformed, Detail: "the reply is larger than 64 MiB", slow: true}
 	case err != nil && err != io.EOF: //nolint:errorlint // readers return io.EOF itself
-		b.failure = &Failure{Cause: upstream.Dropped, Detail: err.Error()}
+		b.failure = &Error{Cause: upstream.Dropped, Detail: err.Error()}
 	default:
 		return n, err
 	}

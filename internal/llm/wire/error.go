@@ -12,8 +12,8 @@ import (
 	"github.com/sayso-voice/sayso/internal/upstream"
 )
 
-// Failure is why one request failed. Unlike an upstream.Error, it may hold secrets.
-type Failure struct {
+// Error is why one request failed. Unlike an upstream.Error, it may hold secrets.
+type Error struct {
 	Cause  upstream.Cause
 	Detail string
 
@@ -23,10 +23,10 @@ type Failure struct {
 	slow       bool // it took so long to fail that nobody would wait for another try
 }
 
-func (f *Failure) Error() string { return string(f.Cause) + ": " + f.Detail }
+func (f *Error) Error() string { return string(f.Cause) + ": " + f.Detail }
 
 // Reported is a failure that a vendor announced inside a stream.
-func Reported(body string) *Failure { return explain(upstream.Broken, body) }
+func Reported(body string) *Error { return explain(upstream.Broken, body) }
 
 // Statuses mislead: Gemini and xAI answer a wrong key with 400, and OpenAI an
 // empty account with 429. Errors inside a stream have no status at all.
@@ -48,8 +48,8 @@ var (
 	geminiDelay    = regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`)
 )
 
-func explain(cause upstream.Cause, body string) *Failure {
-	f := &Failure{Cause: cause, Detail: cmp.Or(messageIn([]byte(body)), body), body: body}
+func explain(cause upstream.Cause, body string) *Error {
+	f := &Error{Cause: cause, Detail: cmp.Or(messageIn([]byte(body)), body), body: body}
 	for _, w := range wordings {
 		if w.pattern.MatchString(body) {
 			f.Cause = w.cause
@@ -78,7 +78,7 @@ func messageIn(body []byte) (message string) {
 	return cmp.Or(message, inner.Message)
 }
 
-func refusal(res *http.Response, body string) *Failure {
+func refusal(res *http.Response, body string) *Error {
 	f := explain(upstream.CauseOfStatus(res.StatusCode), body)
 	f.Detail = strings.TrimSpace("HTTP " + strconv.Itoa(res.StatusCode) + " " + f.Detail)
 	f.tooLong = f.tooLong || res.StatusCode == http.StatusRequestEntityTooLarge
