@@ -52,7 +52,7 @@ func TestAConversation(t *testing.T) {
 		r.WantReply("An essay, on Friday.")
 		r.Type("thanks")
 		r.WantReply("Okay.")
-		r.Pause(20 * time.Second)
+		time.Sleep(20 * time.Second)
 
 		r.WantContext("assistant: Hello, Sam.", "user: what is due", "assistant: An essay", "user: thanks")
 		livetest.WantCount[vp.ReplyStarted](t, r.Recorder, 3)
@@ -96,7 +96,7 @@ func TestF10_WordsAreTimedAndStaleSoundIsDropped(t *testing.T) {
 	for _, q := range []quirks{{}, {ReplyTimes: true}} {
 		with(t, emulator.Script{}, q, func(t *testing.T, r *rig) {
 			r.Open(vp.Setup{Greeting: strings.Repeat("word ", 80)})
-			r.Pause(4 * time.Second)
+			time.Sleep(4 * time.Second)
 			r.Speak(100 * time.Millisecond)
 			livetest.WantCount[vp.Interrupted](t, r.Recorder, 1)
 			var heard string
@@ -157,7 +157,7 @@ func TestF8_SeveralResultsDrawOneReply(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.WantReply("Okay.")
-		r.Pause(5 * time.Second)
+		time.Sleep(5 * time.Second)
 		requests := r.Model.Requests()
 		if r.WantContext("booked b"); len(requests) != 2 || *requests[1].Messages[3].Result != denial {
 			t.Errorf("the model was asked %d times, last with %q", len(requests), r.Model.Context())

@@ -111,7 +111,7 @@ func TestF12_PitchAndLengthSurviveBothWays(t *testing.T) {
 func TestF10_SpeechCutsAReplyThatCameInABurst(t *testing.T) {
 	onEveryModel(t, func(t *testing.T, r *rig) {
 		r.Open(vp.Setup{Greeting: strings.Repeat("word ", 80)})
-		r.Pause(4 * time.Second)
+		time.Sleep(4 * time.Second)
 		r.Speak(100 * time.Millisecond)
 		if stops := len(voicetest.All[vp.SpeechStarted](r.Recorder)) + len(voicetest.All[vp.Interrupted](r.Recorder)); stops != 1 {
 			t.Fatalf("playback was told to stop %d times within 100 ms", stops)

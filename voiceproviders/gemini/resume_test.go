@@ -37,7 +37,7 @@ func TestF18_TheConversationOutlivesItsConnections(t *testing.T) {
 		introduce(r)
 		for i, end := range []func(){r.Emu.Expire, r.Emu.Drop, r.Emu.Expire} {
 			end()
-			r.Pause(7 * time.Second)
+			time.Sleep(7 * time.Second)
 			wantResumptions(r, i+1)
 		}
 		livetest.WantCount[vp.ReplyStarted](t, r.Recorder, 2)
@@ -85,7 +85,7 @@ func TestF18_ACardAnsweredInTimeKeepsItsCall(t *testing.T) {
 		introduce(r)
 		r.Ask("", livetest.Call("a"))
 		r.Emu.Expire()
-		r.Pause(40 * time.Second)
+		time.Sleep(40 * time.Second)
 		r.Answer("a")
 		r.WantReply("Okay.")
 		r.Pause(2 * time.Second)
@@ -98,7 +98,7 @@ func TestF18_ACardThatOutlastsTheConnection(t *testing.T) {
 		introduce(r)
 		r.Ask("", livetest.Call("a"))
 		r.Emu.Expire()
-		r.Pause(geminiemu.Notice + time.Second)
+		time.Sleep(geminiemu.Notice + time.Second)
 		wantForgotten(r, "a")
 		livetest.WantCount[vp.ToolWithdrawn](t, r.Recorder, 0)
 		if r.Config.Model == legacy { // no handle comes during a blocking call
