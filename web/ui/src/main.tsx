@@ -1,7 +1,14 @@
 import { render } from 'preact';
 import { App } from './components/App';
 import { Gate } from './components/Gate';
-import { forgetToken, linkedThread, linkedToken, onTokenForgotten, showThreadInAddress, takeToken } from './state/address';
+import {
+  forgetToken,
+  linkedThread,
+  linkedToken,
+  onTokenForgotten,
+  showThreadInAddress,
+  takeToken,
+} from './state/address';
 import { Session } from './state/session';
 import './styles/index.css';
 

@@ -12,7 +12,10 @@ export const strings = {
 
   gate: {
     signed_out: { title: 'You are signed out', text: 'Open your sign-in link to start talking.' },
-    expired: { title: 'Your sign-in has expired', text: 'This link is no longer valid. Open a new one to carry on where you left off.' },
+    expired: {
+      title: 'Your sign-in has expired',
+      text: 'This link is no longer valid. Open a new one to carry on where you left off.',
+    },
     unreachable: { title: 'Sayso cannot be reached', text: 'Check your connection, then try again.' },
     operator: 'Running the server yourself? The demo prints a link when it starts.',
     retry: 'Try again',
@@ -56,7 +59,7 @@ export const strings = {
   composer: {
     label: 'Message',
     placeholder: 'Type a message',
-    placeholderWithCard: 'Typing cancels the request',
+    placeholderWithCard: 'A message cancels the request',
     send: 'Send',
     stop: 'Stop',
   },
@@ -81,17 +84,26 @@ export const strings = {
       speaking: 'Speaking',
       paused: 'Microphone paused',
       muted: 'Muted',
-      released: 'Hold the button or Space to talk',
+      released: 'Hold Space or the button',
     },
   },
 
   callEnded: {
-    mic_blocked: { title: 'The microphone is blocked', text: `Allow it in your browser’s settings for this site, then call again. ${carryOn}` },
+    mic_blocked: {
+      title: 'The microphone is blocked',
+      text: `Allow it in your browser’s settings for this site, then call again. ${carryOn}`,
+    },
     mic_missing: { title: 'No microphone was found', text: `Connect one, then call again. ${carryOn}` },
     mic_busy: { title: 'The microphone would not start', text: `Another app may be using it. ${carryOn}` },
-    mic_insecure: { title: 'Calls need a secure page', text: `Browsers allow the microphone only over HTTPS or on localhost. ${carryOn}` },
+    mic_insecure: {
+      title: 'Calls need a secure page',
+      text: `Browsers allow the microphone only over HTTPS or on localhost. ${carryOn}`,
+    },
     mic_lost: { title: 'The microphone was disconnected', text: carryOn },
-    audio_failed: { title: 'The call’s audio cannot get through', text: `Your network may be down or may block calls. ${carryOn}` },
+    audio_failed: {
+      title: 'The call’s audio cannot get through',
+      text: `Your network may be down or may block calls. ${carryOn}`,
+    },
     refused: { title: 'The call could not start', text: carryOn },
     provider_failed: { title: 'The voice service failed', text: carryOn },
     continued_in_text: { title: 'The call has moved to text', text: carryOn },
@@ -129,7 +141,13 @@ export const strings = {
     result: 'Result',
     arguments: 'Arguments',
     status: { waiting: 'Waiting', running: 'Running', succeeded: 'Done', failed: 'Failed', unknown: 'No answer' },
-    state: { pending: 'Waiting for you', approved: 'Approved', denied: 'Denied', expired: 'Timed out', cancelled: 'Cancelled' },
+    state: {
+      pending: 'Waiting for you',
+      approved: 'Approved',
+      denied: 'Denied',
+      expired: 'Timed out',
+      cancelled: 'Cancelled',
+    },
     granted: 'Approved for this conversation',
     run: {
       not_run: nothingRan,
@@ -142,7 +160,7 @@ export const strings = {
   },
 
   grants: {
-    button: (count: number) => `${count} allowed`,
+    button: (count: number) => `${count} ${count === 1 ? 'tool' : 'tools'} allowed`,
     title: 'Allowed in this conversation',
     text: 'These tools run without asking you again.',
     revoke: 'Revoke',

@@ -7,7 +7,10 @@ const routes = ['offline', 'xai', 'gemini'].flatMap((provider) =>
   (['WebRTC', 'WebSocket'] as const).map((transport) => ({ provider, transport })),
 );
 
-test('a card that is left alone expires and runs nothing, on every provider and transport', async ({ device, world }) => {
+test('a card that is left alone expires and runs nothing, on every provider and transport', async ({
+  device,
+  world,
+}) => {
   test.setTimeout(180_000);
   const signIn = await device({ microphone });
   await Promise.all(
@@ -19,7 +22,7 @@ test('a card that is left alone expires and runs nothing, on every provider and 
       const beforeLastReminder = await tab.loudSeconds();
       await expect(tab.steps).toContainText(/Timed out.*Nothing ran/);
       await tab.hears(1, beforeLastReminder);
-      await expect(tab.replies.last()).toContainText('I did not run');
+      await expect(tab.replies.last()).toContainText('The request timed out');
       await expect(tab.card).toBeHidden();
       await expect(tab.callBar).toContainText(transport);
     }),
@@ -55,7 +58,7 @@ for (const { provider, transport } of routes) {
       await tab.askAloud();
       await tab.press('Deny');
       await expect(tab.steps.nth(1)).toContainText(/Denied.*Nothing ran/);
-      await expect(tab.replies.last()).toContainText('I did not run');
+      await expect(tab.replies.last()).toContainText('The request was denied');
     });
 
     await test.step('hang up', async () => {

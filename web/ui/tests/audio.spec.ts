@@ -13,18 +13,25 @@ function expectTheTone(recording: Recording) {
 
 for (const codec of ['pcm', 'opus']) {
   for (const rate of [44_100, 48_000]) {
-    test(`F12: a tone keeps its pitch and length both ways, as ${codec} from a ${rate} Hz device`, async ({ visit, world }) => {
+    test(`F12: a tone keeps its pitch and length both ways, as ${codec} from a ${rate} Hz device`, async ({
+      visit,
+      world,
+    }) => {
       const sent: string[] = [];
       const tab = await visit({
         microphone: tone(440, 5, rate),
         async prepare({ page }) {
           await page.addInitScript(setDeviceRate, rate);
           if (codec === 'pcm') await page.addInitScript(removeWebCodecs);
-          page.on('websocket', (socket) => socket.on('framesent', ({ payload }) => typeof payload === 'string' && sent.push(payload)));
+          page.on('websocket', (socket) =>
+            socket.on('framesent', ({ payload }) => typeof payload === 'string' && sent.push(payload)),
+          );
         },
       });
       await tab.call('openai', 'WebSocket');
-      expect(sent.map((json) => JSON.parse(json))).toContainEqual(expect.objectContaining({ type: 'audio.start', codec }));
+      expect(sent.map((json) => JSON.parse(json))).toContainEqual(
+        expect.objectContaining({ type: 'audio.start', codec }),
+      );
 
       // The tone is repeated each way: a busy machine may stretch one, but a wrong rate stretches them all.
       await expect(async () => expectTheTone(await world.tape())).toPass({ intervals: [1000], timeout: 45_000 });
@@ -64,7 +71,7 @@ test('F14: with push-to-talk, the microphone is open only while the key is held'
   const open = () => tab.page.evaluate(() => window.microphones[0]!.track.enabled);
   await tab.press('Start call');
   await tab.press('Push to talk');
-  await expect(tab.callState).toHaveText('Hold the button or Space to talk');
+  await expect(tab.callState).toHaveText('Hold Space or the button');
   expect(await open()).toBe(false);
 
   await tab.page.keyboard.down('Space');

@@ -5,7 +5,8 @@ import { BOOKED, BOOKING, REQUEST } from './support/tab';
 test('the avatar’s video plays, with the card over it', async ({ visit, world }) => {
   const tab = await visit({ microphone: speech(REQUEST) });
   const video = tab.page.getByLabel('The assistant’s avatar');
-  const frames = () => video.evaluate((element: HTMLVideoElement) => element.getVideoPlaybackQuality().totalVideoFrames);
+  const frames = () =>
+    video.evaluate((element: HTMLVideoElement) => element.getVideoPlaybackQuality().totalVideoFrames);
   await tab.call('anam');
   await tab.askAloud();
 

@@ -15,7 +15,9 @@ test('F3: other tabs show the card with the true time left, and any of them can 
   await expect(wrongClock.card).toContainText('From another conversation');
   for (const tab of [sameThread, wrongClock]) {
     await expect(tab.card).toHaveAttribute('data-approval', id);
-    await expect.poll(async () => Math.abs((await tab.secondsLeft()) - (await first.secondsLeft()))).toBeLessThanOrEqual(1);
+    await expect
+      .poll(async () => Math.abs((await tab.secondsLeft()) - (await first.secondsLeft())))
+      .toBeLessThanOrEqual(1);
   }
 
   const before = await first.secondsLeft();
@@ -97,10 +99,12 @@ test('a grant skips the card until it is revoked', async ({ visit, world }) => {
   await expect(tab.replies).toHaveCount(2);
 
   await tab.page.reload();
-  await tab.press('1 allowed');
-  await expect(tab.page.getByRole('region', { name: 'Allowed in this conversation' })).toContainText('book_session on records');
+  await tab.press('1 tool allowed');
+  await expect(tab.page.getByRole('region', { name: 'Allowed in this conversation' })).toContainText(
+    'book_session on records',
+  );
   await tab.press('Revoke');
-  await expect(tab.button('1 allowed')).toBeHidden();
+  await expect(tab.button('1 tool allowed')).toBeHidden();
   await tab.type(REQUEST);
   await expect(tab.card).toBeVisible();
   expect(await world.calls()).toEqual([BOOKING, BOOKING]);
@@ -116,7 +120,13 @@ test('F26: hostile arguments are shown as text, with nothing rounded or hidden',
   );
 
   const values = tab.card.getByRole('definition');
-  await expect(values).toHaveText(['9007199254740993', /"n": 9007199254740995/, markup, 'evilU+202Emoc.loohcsU+200B U+E0041', /tail$/]);
+  await expect(values).toHaveText([
+    '9007199254740993',
+    /"n": 9007199254740995/,
+    markup,
+    'evilU+202Emoc.loohcsU+200B U+E0041',
+    /tail$/,
+  ]);
   await expect(tab.card).toContainText('Repeats <img');
   await expect(tab.card).toContainText('invisible or direction-changing');
   await expect(tab.card).toContainText('Scroll to read all of it');

@@ -47,13 +47,20 @@ function resample(from: number, to: number, hertz: number, piece: number): numbe
 }
 
 test('F11: resampling gives a clean tone wherever the input is cut, and no aliases', () => {
-  for (const [from, to] of [[44_100, 24_000], [96_000, 24_000], [24_000, 44_100], [48_000, 16_000]] as const) {
+  for (const [from, to] of [
+    [44_100, 24_000],
+    [96_000, 24_000],
+    [24_000, 44_100],
+    [48_000, 16_000],
+  ] as const) {
     const output = resample(from, to, 440, 128);
     expect(output).toHaveLength(to);
     expect(output.join()).toBe(resample(from, to, 440, 997).join());
     // In a pure tone, each sample follows from its two neighbours.
     const factor = 2 * Math.cos((2 * Math.PI * 440) / to);
-    const errors = output.slice(200, -1).map((sample, i) => Math.abs(output[i + 199]! + output[i + 201]! - factor * sample));
+    const errors = output
+      .slice(200, -1)
+      .map((sample, i) => Math.abs(output[i + 199]! + output[i + 201]! - factor * sample));
     expect(Math.max(...errors)).toBeLessThan(0.002);
     expect(Math.max(...output.slice(200))).toBeCloseTo(1, 1);
   }

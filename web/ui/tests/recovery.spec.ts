@@ -1,4 +1,5 @@
 import { expect, test } from './support/fixtures';
+import { unplugMicrophone } from './support/probes';
 import { speech } from './support/sound';
 import { BOOKED, BOOKING, REQUEST, type Tab } from './support/tab';
 import type { World } from './support/world';
@@ -96,7 +97,9 @@ for (const [microphone, explanation] of [
   ['missing', 'No microphone was found'],
 ] as const) {
   test(`a ${microphone} microphone is explained, starts no call, and leaves the text box`, async ({ visit }) => {
-    const tab = await visit({ microphone });
+    const tab = await visit(
+      microphone === 'blocked' ? { microphone } : { prepare: ({ page }) => page.addInitScript(unplugMicrophone) },
+    );
     const requests: string[] = [];
     tab.page.on('request', (request) => requests.push(request.url()));
     await tab.choose('xai');

@@ -158,7 +158,12 @@ export class Call {
     if (this.status.phase === 'live') this.lost();
     const failed = () => void this.continueInText('audio_failed');
     try {
-      this.socketAudio = await openSocketAudio(this.context, microphone, (packet) => this.socket?.sendAudio(packet), failed);
+      this.socketAudio = await openSocketAudio(
+        this.context,
+        microphone,
+        (packet) => this.socket?.sendAudio(packet),
+        failed,
+      );
     } catch {
       return failed();
     }

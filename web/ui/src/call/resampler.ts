@@ -33,7 +33,7 @@ export class Resampler {
     for (let i = 0; i < samples.length; i++) {
       this.recent[this.written] = samples[i]!;
       this.written = (this.written + 1) % this.recent.length;
-      for (this.lead += this.to; this.lead >= this.from; ) {
+      for (this.lead += this.to; this.lead >= this.from;) {
         this.lead -= this.from;
         this.emit(this.at(this.reach - this.lead / this.to));
       }

@@ -2,13 +2,14 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
 import { Avatar } from './Avatar';
-import { CallBar } from './CallBar';
+import { CallBar, callState } from './CallBar';
 import { Cards } from './Cards';
 import { Commands } from './Commands';
 import { Composer, type ComposerHandle } from './Composer';
 import { Gate } from './Gate';
 import { Header } from './Header';
 import { NoticeBar } from './NoticeBar';
+import { Orb } from './Orb';
 import { Sidebar } from './Sidebar';
 import { TranscriptView } from './TranscriptView';
 import { Welcome } from './Welcome';
@@ -30,7 +31,12 @@ function Main({ session }: { session: Session }) {
   const fresh = !conversation.thread && !call;
   const video = call?.status.info?.video ? call.status.video : undefined;
   const waiting = conversation.pending.length > 0;
-  const commands = assistant && <Commands assistant={assistant} spread={fresh} onPick={(text) => composer.current?.fill(text)} />;
+  // Until the learner has said something in a call, the room that the transcript does not need shows what to say.
+  const opening = call && !video && !conversation.transcript.entries.some(({ message }) => message?.role === 'user');
+  const spread = fresh || !!opening;
+  const commands = assistant && (
+    <Commands assistant={assistant} spread={spread} onPick={(text) => composer.current?.fill(text)} />
+  );
 
   useEffect(() => {
     document.title = waiting ? strings.titleWithCard : strings.product;
@@ -56,7 +62,14 @@ function Main({ session }: { session: Session }) {
             entries={conversation.transcript.entries}
             thinking={(call?.status ?? conversation).activity === 'thinking'}
             announce={!call && conversation.link === 'live'}
-          />
+          >
+            {opening && (
+              <div class="welcome">
+                <Orb state={callState(call.status)} />
+                {commands}
+              </div>
+            )}
+          </TranscriptView>
         )}
         <Cards session={session} />
       </div>
@@ -64,7 +77,7 @@ function Main({ session }: { session: Session }) {
         {notice && <NoticeBar notice={notice} onDismiss={session.dismissNotice} />}
         {call && <CallBar call={call} />}
         {assistant && <Composer session={session} handle={composer} offerCall={!fresh && !call && !!assistant.voice} />}
-        {!fresh && commands}
+        {!spread && commands}
       </div>
     </main>
   );

@@ -6,7 +6,7 @@ import { Orb } from './Orb';
 
 const words = strings.call;
 
-function stateOf({ phase, paused, activity, muted, pushToTalk }: CallStatus): keyof typeof words.state {
+export function callState({ phase, paused, activity, muted, pushToTalk }: CallStatus): keyof typeof words.state {
   if (phase !== 'live') return phase;
   if (paused) return 'paused';
   if (activity === 'thinking' || activity === 'speaking') return activity;
@@ -14,9 +14,10 @@ function stateOf({ phase, paused, activity, muted, pushToTalk }: CallStatus): ke
   return 'listening';
 }
 
+/** Takes the focus when it appears, since the button that started the call has gone. */
 export function CallBar({ call }: { call: Call }) {
   const { info, muted, pushToTalk, phase } = call.status;
-  const state = stateOf(call.status);
+  const state = callState(call.status);
   const route = [
     info?.provider,
     info?.transport && words.transport[info.transport],
@@ -24,7 +25,7 @@ export function CallBar({ call }: { call: Call }) {
   ];
 
   return (
-    <section class="call-bar" aria-label={words.label}>
+    <section class="call-bar" aria-label={words.label} tabIndex={-1} ref={focus}>
       <Orb state={state} />
       <p>
         <output>{words.state[state]}</output>
@@ -34,20 +35,24 @@ export function CallBar({ call }: { call: Call }) {
         {pushToTalk ? (
           <HoldToTalk call={call} />
         ) : (
-          <button class={muted ? 'button collapsing on' : 'button collapsing'} disabled={phase === 'microphone'} onClick={() => call.mute(!muted)}>
+          <button
+            class={muted ? 'button collapsing on' : 'button collapsing'}
+            disabled={phase === 'microphone'}
+            onClick={() => call.mute(!muted)}
+          >
             <Icon name={muted ? 'micOff' : 'mic'} />
             <span>{muted ? words.unmute : words.mute}</span>
           </button>
         )}
         <button
-          class={pushToTalk ? 'button round on' : 'button round'}
-          aria-label={words.pushToTalk}
+          class={pushToTalk ? 'button collapsing on' : 'button collapsing'}
           title={words.pushToTalk}
           aria-pressed={pushToTalk}
           disabled={phase === 'microphone'}
           onClick={() => call.setPushToTalk(!pushToTalk)}
         >
           <Icon name="press" />
+          <span>{words.pushToTalk}</span>
         </button>
         <button class="button danger collapsing" onClick={() => call.hangUp()}>
           <Icon name="hangUp" />
@@ -64,13 +69,15 @@ function HoldToTalk({ call }: { call: Call }) {
     const listening = new AbortController();
     const { signal } = listening;
     const press = (event: KeyboardEvent) => {
-      if (event.key !== ' ' || (event.target as Element).closest('textarea, select, summary, button:not(.hold)')) return;
+      if (event.key !== ' ' || (event.target as Element).closest('textarea, select, summary, button:not(.hold)'))
+        return;
       event.preventDefault();
       if (!event.repeat) call.talk(true);
     };
     addEventListener('keydown', press, { signal });
     addEventListener('keyup', ({ key }) => key === ' ' && call.talk(false), { signal });
-    for (const type of ['pointerup', 'pointercancel', 'blur']) addEventListener(type, () => call.talk(false), { signal });
+    for (const type of ['pointerup', 'pointercancel', 'blur'])
+      addEventListener(type, () => call.talk(false), { signal });
     return () => listening.abort();
   }, [call]);
 

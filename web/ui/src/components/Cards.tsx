@@ -31,7 +31,11 @@ export function Cards({ session }: { session: Session }) {
         ) : (
           <div key={approval.id} class="ended">
             <ToolStep approval={approval} />
-            <button class="button quiet round" aria-label={strings.dismiss} onClick={() => conversation.dismiss(approval)}>
+            <button
+              class="button quiet round"
+              aria-label={strings.dismiss}
+              onClick={() => conversation.dismiss(approval)}
+            >
               <Icon name="close" />
             </button>
           </div>

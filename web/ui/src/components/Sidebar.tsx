@@ -64,7 +64,12 @@ export function Sidebar({ session }: { session: Session }) {
       </ul>
       <footer>
         <span>{me?.email || me?.user}</span>
-        <button class="button quiet round" aria-label={words.signOut} title={words.signOut} onClick={() => session.signOut()}>
+        <button
+          class="button quiet round"
+          aria-label={words.signOut}
+          title={words.signOut}
+          onClick={() => session.signOut()}
+        >
           <Icon name="signOut" />
         </button>
       </footer>

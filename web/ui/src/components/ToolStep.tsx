@@ -9,7 +9,13 @@ const words = strings.step;
 
 type Tone = 'busy' | 'good' | 'bad' | 'unsure';
 const icons: Record<Tone, IconName> = { busy: 'clock', good: 'check', bad: 'close', unsure: 'alert' };
-const tones: Record<Step['status'], Tone> = { waiting: 'busy', running: 'busy', succeeded: 'good', failed: 'bad', unknown: 'unsure' };
+const tones: Record<Step['status'], Tone> = {
+  waiting: 'busy',
+  running: 'busy',
+  succeeded: 'good',
+  failed: 'bad',
+  unknown: 'unsure',
+};
 
 interface Outcome {
   tone: Tone;
@@ -35,7 +41,12 @@ export function ToolStep({ step, approval }: { step?: Step; approval?: Approval 
     : { tone: tones[step!.status], label: words.status[step!.status], result: step!.result };
 
   return (
-    <details class="step" data-tone={tone} data-approval={approval?.id} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+    <details
+      class="step"
+      data-tone={tone}
+      data-approval={approval?.id}
+      onToggle={({ currentTarget }) => setOpen(currentTarget.open)}
+    >
       <summary>
         <span class="badge">
           <Icon name={icons[tone]} />

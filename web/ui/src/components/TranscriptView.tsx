@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { Message } from '../protocol/types';
 import type { Entry } from '../state/transcript';
@@ -14,9 +15,11 @@ interface Props {
   thinking: boolean;
   /** Whether screen readers should read new entries. In a call they are already spoken. */
   announce: boolean;
+  /** Goes above the first entry. */
+  children?: ComponentChildren;
 }
 
-export function TranscriptView({ entries, thinking, announce }: Props) {
+export function TranscriptView({ entries, thinking, announce, children }: Props) {
   const view = useRef<HTMLDivElement>(null);
 
   useLayoutEffect(() => {
@@ -37,6 +40,7 @@ export function TranscriptView({ entries, thinking, announce }: Props) {
   return (
     <div ref={view} class="transcript" role="log" aria-label={words.label} aria-live={announce ? 'polite' : 'off'}>
       <div class="entries">
+        {children}
         {entries.map((entry) => (
           <Row key={entry.id} entry={entry} />
         ))}

@@ -31,7 +31,6 @@ export class Session {
   notice?: Notice;
 
   private readonly api: Api;
-  private opening = 0;
 
   constructor(
     server: URL,
@@ -84,9 +83,9 @@ export class Session {
       }
       let { thread } = this.conversation;
       if (!thread) {
-        const opened = this.opening;
+        const shown = this.conversation;
         thread = (await this.api.createThread(this.assistant!.name)).id;
-        if (opened === this.opening) this.follow(thread);
+        if (shown === this.conversation) this.follow(thread);
       }
       await this.conversation.settled; // or the reply's first words would pass unseen
       await this.api.send(thread, text);
@@ -130,7 +129,6 @@ export class Session {
   }
 
   private follow(thread?: string) {
-    this.opening++;
     this.conversation?.close();
     this.conversation = new Conversation(this.api, thread, {
       changed: () => this.listener.changed(),

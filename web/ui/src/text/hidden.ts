@@ -12,5 +12,7 @@ export const hasHidden = (text: string) => HIDDEN.test(text);
 export function reveal(text: string): { text: string; hidden: boolean }[] {
   return text
     .split(HIDDEN)
-    .map((run, i) => (i % 2 ? { text: Array.from(run, codePoint).join(' '), hidden: true } : { text: run, hidden: false }));
+    .map((run, i) =>
+      i % 2 ? { text: Array.from(run, codePoint).join(' '), hidden: true } : { text: run, hidden: false },
+    );
 }

@@ -9,12 +9,13 @@ import { World } from './world';
 const FLAGS = [
   '--disable-gpu',
   '--disable-quic',
+  '--use-fake-device-for-media-stream',
   '--allow-loopback-in-peer-connection',
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 ];
 
 export interface Device {
-  microphone?: Microphone | 'blocked' | 'missing';
+  microphone?: Microphone | 'blocked';
 }
 
 export interface Visit {
@@ -82,11 +83,12 @@ export const test = base.extend<Fixtures>({
 });
 
 function launch(microphone: NonNullable<Device['microphone']>, wav: string): Promise<Browser> {
-  const args = [...FLAGS, `--use-fake-device-for-media-stream${microphone === 'missing' ? '=device-count=0' : ''}`];
-  args.push(microphone === 'blocked' ? '--deny-permission-prompts' : '--use-fake-ui-for-media-stream');
-  if (typeof microphone === 'function') {
+  const args = [...FLAGS];
+  if (microphone === 'blocked') {
+    args.push('--deny-permission-prompts');
+  } else {
     microphone(wav);
-    args.push(`--use-file-for-fake-audio-capture=${wav}`);
+    args.push('--use-fake-ui-for-media-stream', `--use-file-for-fake-audio-capture=${wav}`);
   }
   const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
   return chromium.launch({ executablePath, args });

@@ -51,11 +51,14 @@ export class Network {
   /** Points an SDP answer's candidates at the firewall, as a NAT would. */
   route(sdp: string): string {
     this.browser = undefined;
-    return sdp.replaceAll(/ (udp|tcp) (\d+) \S+ (\d+) typ /gi, (_, protocol: string, priority: string, port: string) => {
-      this.mediaPort = Number(port);
-      const via = protocol.toLowerCase() === 'udp' ? this.outside : this.deadEnd;
-      return ` ${protocol} ${priority} ${LOOPBACK} ${portOf(via)} typ `;
-    });
+    return sdp.replaceAll(
+      / (udp|tcp) (\d+) \S+ (\d+) typ /gi,
+      (_, protocol: string, priority: string, port: string) => {
+        this.mediaPort = Number(port);
+        const via = protocol.toLowerCase() === 'udp' ? this.outside : this.deadEnd;
+        return ` ${protocol} ${priority} ${LOOPBACK} ${portOf(via)} typ `;
+      },
+    );
   }
 
   /** Cuts the WebSockets that match, without a goodbye, and refuses more like them. */
@@ -73,7 +76,8 @@ export class Network {
     this.connections.set(browser, '');
     browser.on('error', () => {}).on('close', () => this.connections.delete(browser));
     browser.once('data', (first) => {
-      if (this.refuses(first.toString())) return void browser.end('HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n');
+      if (this.refuses(first.toString()))
+        return void browser.end('HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n');
       this.connections.set(browser, first.toString());
       const server = connect({ port: this.serverPort, host: LOOPBACK, noDelay: true });
       server.on('error', () => browser.destroy()).write(first);

@@ -26,7 +26,10 @@ export function tapSpeaker() {
   };
 
   async function listen(stream: MediaStream, audible: () => boolean) {
-    const reader = new MediaStreamTrackProcessor({ track: stream.getAudioTracks()[0]!, maxBufferSize: 500 }).readable.getReader();
+    const reader = new MediaStreamTrackProcessor({
+      track: stream.getAudioTracks()[0]!,
+      maxBufferSize: 500,
+    }).readable.getReader();
     for (let { value: audio } = await reader.read(); audio; { value: audio } = await reader.read()) {
       const samples = new Float32Array(audio.numberOfFrames);
       if (audible()) audio.copyTo(samples, { planeIndex: 0, format: 'f32-planar' });
@@ -39,7 +42,10 @@ export function tapSpeaker() {
 
   HTMLMediaElement.prototype.play = new Proxy(HTMLMediaElement.prototype.play, {
     apply(play, element: HTMLMediaElement) {
-      void listen(element.srcObject as MediaStream, () => !!element.srcObject && !element.paused && !element.muted && element.volume > 0);
+      void listen(
+        element.srcObject as MediaStream,
+        () => !!element.srcObject && !element.paused && !element.muted && element.volume > 0,
+      );
       return play.call(element);
     },
   });
@@ -69,15 +75,24 @@ export function watchMicrophone() {
 /** Sends WebRTC through the test's firewall. */
 export function routeMedia() {
   RTCPeerConnection.prototype.setRemoteDescription = new Proxy(RTCPeerConnection.prototype.setRemoteDescription, {
-    apply: async (accept, connection, [{ type, sdp }]) => Reflect.apply(accept, connection, [{ type, sdp: await window.routeAnswer(sdp) }]),
+    apply: async (accept, connection, [{ type, sdp }]) =>
+      Reflect.apply(accept, connection, [{ type, sdp: await window.routeAnswer(sdp) }]),
   });
 }
 
 /** Stands for a sound card that runs at this rate. */
 export function setDeviceRate(sampleRate: number) {
-  window.AudioContext = new Proxy(AudioContext, { construct: (Context, [options]) => new Context({ sampleRate, ...options }) });
+  window.AudioContext = new Proxy(AudioContext, {
+    construct: (Context, [options]) => new Context({ sampleRate, ...options }),
+  });
 }
 
 export function removeWebCodecs() {
   Object.assign(window, { AudioEncoder: undefined, AudioDecoder: undefined });
+}
+
+/** Chromium has no flag for a machine without a microphone; this is what it says on one. */
+export function unplugMicrophone() {
+  navigator.mediaDevices.getUserMedia = () =>
+    Promise.reject(new DOMException('Requested device not found', 'NotFoundError'));
 }

@@ -34,7 +34,10 @@ export const speech =
 export const tone =
   (hertz: number, seconds: number, rate: number): Microphone =>
   (path) => {
-    const samples = Int16Array.from({ length: seconds * rate }, (_, i) => 12_000 * Math.sin((2 * Math.PI * hertz * i) / rate));
+    const samples = Int16Array.from(
+      { length: seconds * rate },
+      (_, i) => 12_000 * Math.sin((2 * Math.PI * hertz * i) / rate),
+    );
     writeWav(path, rate, 1, Buffer.from(samples.buffer));
   };
 
