@@ -8,17 +8,23 @@ import (
 	"strings"
 
 	"github.com/sayso-voice/sayso/voiceproviders"
+	"github.com/sayso-voice/sayso/voiceproviders/cartesia"
+	"github.com/sayso-voice/sayso/voiceproviders/elevenlabs"
 	"github.com/sayso-voice/sayso/voiceproviders/gemini"
 	"github.com/sayso-voice/sayso/voiceproviders/offline"
 	"github.com/sayso-voice/sayso/voiceproviders/openai"
+	"github.com/sayso-voice/sayso/voiceproviders/selfhosted"
 	"github.com/sayso-voice/sayso/voiceproviders/xai"
 )
 
 var providers = map[string]func(voiceproviders.Config) (voiceproviders.Provider, error){
-	"gemini":  gemini.New,
-	"offline": offline.New,
-	"openai":  openai.New,
-	"xai":     xai.New,
+	"cartesia":   cartesia.New,
+	"elevenlabs": elevenlabs.New,
+	"gemini":     gemini.New,
+	"offline":    offline.New,
+	"openai":     openai.New,
+	"selfhosted": selfhosted.New,
+	"xai":        xai.New,
 }
 
 // Names lists the providers.
