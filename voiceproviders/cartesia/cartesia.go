@@ -92,16 +92,12 @@ func (p *provider) Open(ctx context.Context, setup voiceproviders.Setup, listene
 			return err
 		})
 		err := opening.Wait()
-		halves := cascade.Halves{Ears: ears, Voice: voice, Close: func() {
+		return cascade.Halves{Ears: ears, Voice: voice, Close: func() {
 			voice.close()
 			if ears != nil {
 				ears.Close()
 			}
-		}}
-		if err != nil {
-			halves.Close()
-		}
-		return halves, err
+		}}, err
 	})
 }
 

@@ -14,7 +14,8 @@ import (
 // hearingBacklog is how many reports from the ears may wait for the listener.
 const hearingBacklog = 64
 
-// Open starts a session on the halves that connect returns.
+// Open starts a session on the halves that connect returns. If connect fails, it
+// may still return a Close, to free what it did open.
 func Open(setup voiceproviders.Setup, listener voiceproviders.Listener, connect func(Inbox) (Halves, error)) (voiceproviders.Session, error) {
 	s := &session{
 		setup: setup, listener: listener, history: newHistory(setup.History),
@@ -23,7 +24,7 @@ func Open(setup voiceproviders.Setup, listener voiceproviders.Listener, connect 
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	var err error
 	if s.halves, err = connect(Inbox{s}); err != nil {
-		s.cancel()
+		s.Close()
 		return nil, err
 	}
 	if setup.Greeting != "" {

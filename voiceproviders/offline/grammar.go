@@ -25,10 +25,11 @@ var (
 
 // grammar is what pocketsphinx needs to listen for some sentences.
 type grammar struct {
-	dictionary []byte   // only the words in use, which makes start-up fast
-	machine    []byte   // the sentences, as a finite-state grammar
-	bigrams    []byte   // their word pairs, as an ARPA language model
-	unknown    []string // words with no pronunciation; their sentences are left out
+	dictionary []byte            // only the words in use, which makes start-up fast
+	machine    []byte            // the sentences, as a finite-state grammar
+	bigrams    []byte            // their word pairs, as an ARPA language model
+	sounds     map[string]string // each word's main pronunciation
+	unknown    []string          // words with no pronunciation; their sentences are left out
 }
 
 // compile makes a grammar. If chained, sentences may be joined by "and" and
@@ -49,7 +50,11 @@ func compile(patterns []commands.Pattern, dictionaryPath string, chained bool) (
 	if err != nil {
 		return nil, fmt.Errorf("reading the pronouncing dictionary: %w", err)
 	}
-	g := &grammar{dictionary: dictionary}
+	g := &grammar{dictionary: dictionary, sounds: map[string]string{}}
+	for entry := range strings.Lines(string(dictionary)) {
+		word, phones, _ := strings.Cut(entry, " ")
+		g.sounds[word] = phones
+	}
 	var vocabulary []string
 	for _, word := range slices.Sorted(maps.Keys(known)) {
 		if known[word] {

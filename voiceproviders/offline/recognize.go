@@ -39,7 +39,7 @@ func (p programs) recognize(ctx context.Context, g *grammar, utterance media.Cli
 	switch {
 	case len(strict) == 0 && len(loose) == 0:
 		return "", nil
-	case agree(strict, loose):
+	case agree(strict, g.respell(loose, strict)):
 		return strings.Join(strict, " "), nil
 	default:
 		return "", cascade.ErrUnclear
@@ -52,6 +52,16 @@ func (p programs) decode(ctx context.Context, g *grammar, sound []byte, kind str
 		"-adcin", "yes", "-cepdir", ".", "-cepext", ".raw", "-ctl", "list", "-hyp", "out")...)
 	words, _, _ := strings.Cut(string(out), "(") // "list my notes (sound -3180)"
 	return strings.Fields(words), err
+}
+
+// respell takes each word for one in like that sounds the same: "to" for "two".
+func (g *grammar) respell(words, like []string) []string {
+	for i, word := range words {
+		if j := slices.IndexFunc(like, func(other string) bool { return g.sounds[other] == g.sounds[word] }); j >= 0 && !slices.Contains(like, word) {
+			words[i] = like[j]
+		}
+	}
+	return words
 }
 
 // minorWords are often swallowed, and never tell one value from another.

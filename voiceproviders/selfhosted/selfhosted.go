@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	label      = "The speech server"
+	label      = "Self-hosted speech"
 	inputRate  = 16000 // Whisper's own, and the only one that whisper.cpp takes
 	outputRate = 24000
 	probeTime  = 5 * time.Second
@@ -89,7 +89,7 @@ func service(config voiceproviders.Config, option string) (audioapi.Service, err
 }
 
 func (*provider) Capabilities() voiceproviders.Capabilities {
-	return voiceproviders.Capabilities{Label: "Self-hosted speech", InputRate: inputRate, Truncates: true, NeedsModel: true}
+	return voiceproviders.Capabilities{Label: label, InputRate: inputRate, Truncates: true, NeedsModel: true}
 }
 
 func (p *provider) Open(ctx context.Context, setup voiceproviders.Setup, listener voiceproviders.Listener) (voiceproviders.Session, error) {

@@ -144,13 +144,21 @@ func (m *matcher) match(i int, fields []field) bool {
 	if m.command.byName && i > 0 && len(fields) > 1 && fields[0].is(And) {
 		fields = fields[1:] // "get sum two and three"
 	}
-	for n := 1; n <= len(fields); n++ {
+	for n, size := 1, 0; n <= len(fields); n++ {
+		size += len(fields[n-1].raw)
+		// Between several free slots, nothing but quotes can show where one ends.
+		open := p.free() && (m.free < 2 || n == 1)
+		if !open && n > 1 && size > longestChoice {
+			break
+		}
+		taken := fields[:n]
 		rest, ok := after(fields[n:], step.words)
-		if last := i+1 == len(m.steps); !ok || last && len(rest) > 0 && (len(step.words) == 0 && p.free() || !wordless(rest)) {
+		greedy := open && i+1 == len(m.steps) && len(step.words) == 0
+		if !ok || wordless(taken) || greedy && len(rest) > 0 && m.free < 2 {
 			continue
 		}
-		if value := m.value(p, fields[:n]); value != nil && m.match(i+1, rest) {
-			m.args[step.slot] = value
+		if (open || p.read(taken, open) != nil) && m.match(i+1, rest) {
+			m.args[step.slot] = p.read(taken, open)
 			m.words += len(step.words)
 			return true
 		}
@@ -159,30 +167,26 @@ func (m *matcher) match(i int, fields []field) bool {
 	return false
 }
 
-// longestChoice bounds, in fields, a value that is not free text.
-const longestChoice = 12
+// longestChoice bounds, in bytes, a value of several fields that is not free text.
+const longestChoice = 100
 
-func (m *matcher) value(p param, fields []field) json.RawMessage {
+// read returns the value of some fields, or nil. If open, any text is a value.
+func (p param) read(fields []field, open bool) json.RawMessage {
 	if len(fields) == 1 && fields[0].exact {
 		return p.value(fields[0].value)
-	}
-	// Between several open slots, nothing but quotes can show where one ends.
-	open := p.free() && (m.free < 2 || len(fields) == 1)
-	if wordless(fields) || !open && len(fields) > longestChoice {
-		return nil
 	}
 	raws := make([]string, len(fields))
 	for i, f := range fields {
 		raws[i] = f.raw
 	}
 	text := strings.TrimRight(strings.Join(raws, " "), punctuation+" ")
-	if open || !p.free() {
-		if example := p.choose(text); example != nil && text == strings.Join(Words(text), " ") {
-			return example // as it was written, not as it was said: "unit 3"
-		}
-		return p.value(text)
+	if p.closed || p.free() && !open {
+		return p.choose(text)
 	}
-	return p.choose(text)
+	if example := p.choose(text); example != nil && text == strings.Join(Words(text), " ") {
+		return example // as it is written, not as it was said: "Unit 3"
+	}
+	return p.value(text)
 }
 
 // describe says what kind of value is wanted.

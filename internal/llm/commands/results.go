@@ -33,7 +33,7 @@ func report(result llm.ToolResult, tools []llm.Tool) string {
 	}
 	verdict := "There was a problem with " + name + ". "
 	if notRun.MatchString(output) {
-		verdict = "I did not run " + name + ". "
+		verdict = "About " + name + ": "
 	}
 	return verdict + brief(strings.TrimLeft(orders.ReplaceAllString(output, ""), ". "))
 }

@@ -63,7 +63,7 @@ func (root *schema) param(name string) param {
 	var examples, enum []json.RawMessage
 	low, high := 0.0, float64(largestSpoken)
 	for s, depth := root.Properties[name], 0; s != nil && depth < deepest; s, depth = root.inner(s), depth+1 {
-		p.kind = cmp.Or(p.kind, s.kind())
+		p.kind = cmp.Or(p.kind, kindOf(s))
 		examples, enum = append(examples, s.Examples...), append(enum, s.Enum...)
 		if s.Const != nil {
 			enum = append(enum, s.Const)
@@ -108,7 +108,7 @@ func (root *schema) inner(s *schema) *schema {
 	return nil
 }
 
-func (s *schema) kind() string {
+func kindOf(s *schema) string {
 	kinds, several := s.Type.([]any)
 	if !several {
 		kinds = []any{s.Type}
@@ -159,6 +159,9 @@ func (p param) value(text string) json.RawMessage {
 
 // choose prefers the exact spelling, which alone tells C from C++, or 1 from -1.
 func (p param) choose(text string) json.RawMessage {
+	if len(p.choices) == 0 {
+		return nil
+	}
 	words := Words(text)
 	for _, same := range []func(choice) bool{
 		func(c choice) bool { return c.text == text },
