@@ -16,6 +16,8 @@ const (
 	largestPacket = 1500 // bytes
 	// fairChance is how long a peer must have tried before its failure is worth a warning.
 	fairChance = 2 * time.Second
+	// streamID is shared by a peer's tracks, which tells the client to keep them in sync.
+	streamID = "sayso"
 )
 
 // peer is one WebRTC connection: the transport of one stream.
@@ -24,6 +26,8 @@ type peer struct {
 	conn   *webrtc.PeerConnection
 	audio  *rtpSender
 	loss   lossWatch
+	// picture is nil unless the client takes video. It is set before the peer attaches.
+	picture *picture
 
 	life      context.Context
 	end       context.CancelFunc
@@ -32,11 +36,13 @@ type peer struct {
 	mu      sync.Mutex // orders the start of a reader with the end of life
 	readers sync.WaitGroup
 
-	encoder frameEncoder // guarded by stream.mu
+	// Guarded by stream.mu.
+	encoder      frameEncoder
+	relayedAudio splice
 }
 
 func newPeer(ctx context.Context, api *webrtc.API, s *Stream) (*peer, error) {
-	track, err := webrtc.NewTrackLocalStaticRTP(opusCodec, "audio", "sayso")
+	track, err := webrtc.NewTrackLocalStaticRTP(opusCodec, "audio", streamID)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +71,7 @@ func newPeer(ctx context.Context, api *webrtc.API, s *Stream) (*peer, error) {
 	return p, nil
 }
 
-func (p *peer) negotiate(ctx context.Context, offer webrtc.SessionDescription) (*webrtc.SessionDescription, error) {
+func (p *peer) negotiate(ctx context.Context, offer webrtc.SessionDescription, video bool) (*webrtc.SessionDescription, error) {
 	if err := p.conn.SetRemoteDescription(offer); err != nil {
 		return nil, fmt.Errorf("the offer cannot be used: %w", err)
 	}
@@ -75,6 +81,11 @@ func (p *peer) negotiate(ctx context.Context, offer webrtc.SessionDescription) (
 	}
 	ssrc := uint32(sender.GetParameters().Encodings[0].SSRC)
 	p.read(func() { readRTCP(sender, func(report rtcp.Packet) { p.loss.note(report, ssrc) }) })
+	if video {
+		if err := p.addPicture(ssrc); err != nil {
+			return nil, err
+		}
+	}
 
 	gathered := webrtc.GatheringCompletePromise(p.conn)
 	answer, err := p.conn.CreateAnswer(nil)
@@ -164,6 +175,8 @@ type rtpSender struct {
 	epoch  time.Time
 	origin uint32 // RTP time at epoch
 	packet rtp.Packet
+
+	packets, octets uint32 // sent so far
 }
 
 func newRTPSender(track rtpTrack) *rtpSender {
@@ -174,7 +187,12 @@ func newRTPSender(track rtpTrack) *rtpSender {
 
 func (r *rtpSender) send(payload []byte, at time.Time, resumes bool) error {
 	r.packet.SequenceNumber++
-	r.packet.Timestamp = r.origin + uint32(at.Sub(r.epoch).Microseconds()*opusClock/1e6)
+	r.packet.Timestamp = r.origin + ticks(at.Sub(r.epoch), opusClock)
 	r.packet.Marker, r.packet.Payload = resumes, payload
-	return r.track.WriteRTP(&r.packet)
+	return r.write(&r.packet)
+}
+
+func (r *rtpSender) write(p *rtp.Packet) error {
+	r.packets, r.octets = r.packets+1, r.octets+uint32(len(p.Payload))
+	return r.track.WriteRTP(p)
 }

@@ -97,11 +97,7 @@ func (s *Stream) sendReady(now time.Time, patience time.Duration) time.Duration 
 	if now.Sub(f.at) > patience {
 		f.at, f.resumes = now, true
 	}
-	if err := s.current.send(f); err != nil {
-		s.counts.dropped.Add(1)
-	} else {
-		s.counts.out.Add(1)
-	}
+	s.count(s.current.send(f))
 	s.played.add(now, Level(f.pcm))
 	length := Duration(len(f.pcm), f.rate)
 	p.next = f.at.Add(length)

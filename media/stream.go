@@ -61,7 +61,7 @@ type Stream struct {
 func NewStream(clock *Clock) *Stream {
 	s := &Stream{clock: clock, changed: make(chan struct{}, 1)}
 	s.mic.counts, s.mic.guard.played = &s.counts, &s.played
-	s.playout.maxQueued = defaultMaxQueued
+	s.playout.maxQueued, s.relay.stream = defaultMaxQueued, s
 	clock.add(s)
 	return s
 }

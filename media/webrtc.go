@@ -46,11 +46,11 @@ type WebRTCConfig struct {
 // WebRTC answers the offers of all calls, on one port. It is ICE-lite: it never
 // sends to an address that has not reached it first, and uses no STUN server.
 type WebRTC struct {
-	api    *webrtc.API
-	port   *mediaPort
-	public []netip.Addr
-	log    *slog.Logger
-	peers  sync.WaitGroup
+	api, pictureAPI *webrtc.API
+	port            *mediaPort
+	public          []netip.Addr
+	log             *slog.Logger
+	peers           sync.WaitGroup
 
 	mu      sync.Mutex // orders the start of a peer with Close
 	closing context.Context
@@ -64,19 +64,19 @@ func NewWebRTC(config WebRTCConfig) (*WebRTC, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the WebRTC port: %w", err)
 	}
-	api, err := newAPI(port, quiet)
+	api, pictureAPI, err := newAPIs(port, quiet)
 	if err != nil {
 		return nil, errors.Join(err, port.close())
 	}
-	w := &WebRTC{api: api, port: port, public: config.PublicAddresses, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler))}
+	w := &WebRTC{api: api, pictureAPI: pictureAPI, port: port, public: config.PublicAddresses, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler))}
 	w.closing, w.stop = context.WithCancel(context.Background())
 	return w, nil
 }
 
-func newAPI(port *mediaPort, logs logging.LoggerFactory) (*webrtc.API, error) {
+func newAPIs(port *mediaPort, logs logging.LoggerFactory) (sound, picture *webrtc.API, err error) {
 	network, err := stdnet.NewNet() // or every call would list the interfaces again
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	settings := webrtc.SettingEngine{LoggerFactory: logs}
 	settings.SetNet(network)
@@ -97,14 +97,15 @@ func newAPI(port *mediaPort, logs logging.LoggerFactory) (*webrtc.API, error) {
 	settings.SetDTLSRetransmissionInterval(handshakeRetry)
 
 	codecs, interceptors := &webrtc.MediaEngine{}, &interceptor.Registry{}
-	err = errors.Join(
+	picture, err = newPictureAPI(settings, logs)
+	err = errors.Join(err,
 		codecs.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: opusCodec, PayloadType: 111}, webrtc.RTPCodecTypeAudio),
 		// Browsers add redundancy only when our reports show them loss.
 		webrtc.ConfigureRTCPReportsWithOptions(interceptors,
 			[]report.ReceiverOption{report.ReceiverInterval(reportInterval), report.WithReceiverLoggerFactory(logs)},
 			report.SenderInterval(reportInterval), report.WithSenderLoggerFactory(logs)),
 	)
-	return webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithMediaEngine(codecs), webrtc.WithInterceptorRegistry(interceptors)), err
+	return webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithMediaEngine(codecs), webrtc.WithInterceptorRegistry(interceptors)), picture, err
 }
 
 // Port returns the port's number.
@@ -126,11 +127,15 @@ func (w *WebRTC) Answer(ctx context.Context, s *Stream, offerSDP string) (answer
 	if err != nil {
 		return "", err
 	}
-	p, err := w.startPeer(s)
+	api, video := w.api, takesPicture(offer)
+	if video {
+		api = w.pictureAPI
+	}
+	p, err := w.startPeer(api, s)
 	if err != nil {
 		return "", err
 	}
-	answer, err := p.negotiate(ctx, offer)
+	answer, err := p.negotiate(ctx, offer, video)
 	if err == nil {
 		answerSDP, err = advertise(answer, w.public, w.port.number)
 	}
@@ -144,13 +149,13 @@ func (w *WebRTC) Answer(ctx context.Context, s *Stream, offerSDP string) (answer
 	return answerSDP, nil
 }
 
-func (w *WebRTC) startPeer(s *Stream) (*peer, error) {
+func (w *WebRTC) startPeer(api *webrtc.API, s *Stream) (*peer, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closing.Err() != nil {
 		return nil, errors.New("the WebRTC port is closed")
 	}
-	p, err := newPeer(w.closing, w.api, s)
+	p, err := newPeer(w.closing, api, s)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/pion/transport/v5"
+
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/media"
@@ -24,6 +26,8 @@ type Config struct {
 	// Options are the provider's own settings. An unknown key is an error.
 	Options map[string]string
 	Dial    upstream.DialFunc
+	// Packets is to a provider's UDP what Dial is to its connections. Nil means the real network.
+	Packets transport.Net
 	Log     *slog.Logger
 }
 

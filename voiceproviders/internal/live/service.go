@@ -35,6 +35,7 @@ type Vendor struct {
 	Label     string
 	URL       string // the default
 	KeyHeader string
+	KeyPrefix string // such as "Bearer "
 	Options   []string
 	// Phrases give the cause of a failure whose words contain one, in lower case.
 	// The first match wins. These services share status codes between causes.
@@ -83,7 +84,7 @@ func NewService(vendor Vendor, config voiceproviders.Config) (*Service, error) {
 // Header carries the key.
 func (s *Service) Header() http.Header {
 	header := http.Header{}
-	header.Set(s.vendor.KeyHeader, s.key)
+	header.Set(s.vendor.KeyHeader, s.vendor.KeyPrefix+s.key)
 	return header
 }
 
