@@ -173,6 +173,7 @@ func (m *microphone) deliver(now time.Time, pcm []int16, rate int) {
 	m.live = true
 	if rate != m.rate {
 		m.resampler.tune(rate, m.rate)
+		m.resampler.prime()
 		m.buffer = m.resampler.Append(m.buffer[:0], pcm)
 		pcm = m.buffer
 	}

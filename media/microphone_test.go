@@ -108,7 +108,7 @@ func TestListenReplacesTheSinkAndItsRate(t *testing.T) {
 		r.Listen(16000, next.hear)
 		r.speak(tone(440, time.Second, 44100))
 		got := next.heard()
-		if len(r.heard()) > 0 || !within(Duration(len(got), 16000), time.Second, 2*ms) || share(got, 440, 16000) < 0.99 {
+		if len(r.heard()) > 0 || len(got) != 16000 || share(got, 440, 16000) < 0.99 {
 			t.Errorf("old sink %d samples, new sink %d", len(r.heard()), len(got))
 		}
 	})

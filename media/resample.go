@@ -91,6 +91,14 @@ func (r *Resampler) reset() {
 	}
 }
 
+// prime starts a stream with silence as long as what is held back. Whole frames
+// in then give whole frames out, and the last one need not wait for the next.
+func (r *Resampler) prime() {
+	if !r.fed {
+		r.input, r.fed = append(r.input, make([]float32, r.taps/2)...), true
+	}
+}
+
 // idle reports that nothing is held back.
 func (r *Resampler) idle() bool { return !r.fed }
 

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"github.com/sayso-voice/sayso/voiceproviders/cartesia/cartesiaemu"
 	"github.com/sayso-voice/sayso/voiceproviders/elevenlabs/elevenlabsemu"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
 	"github.com/sayso-voice/sayso/voiceproviders/gemini/geminiemu"
 	"github.com/sayso-voice/sayso/voiceproviders/openai/openaiemu"
+	"github.com/sayso-voice/sayso/voiceproviders/selfhosted/selfhostedemu"
 	"github.com/sayso-voice/sayso/voiceproviders/xai/xaiemu"
 )
 
@@ -23,4 +25,6 @@ var providers = []provider{
 	emulated("openai", openaiemu.New),
 	emulated("gemini", geminiemu.New),
 	emulated("elevenlabs", elevenlabsemu.New),
+	emulated("cartesia", cartesiaemu.New),
+	emulated("selfhosted", selfhostedemu.New),
 }

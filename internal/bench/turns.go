@@ -18,7 +18,7 @@ const (
 	// In each turnCycle the learner speaks for questionTime, the emulator waits
 	// for the end of the turn, and the reply takes half a second.
 	turnCycle    = 2500 * time.Millisecond
-	questionTime = 600 * time.Millisecond
+	questionTime = 590 * time.Millisecond // ends inside a frame, so that a resampler does not smear it into the next
 	audibleLevel = 500
 	modelKey     = llmemu.Key
 )
