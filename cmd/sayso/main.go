@@ -11,9 +11,10 @@ import (
 )
 
 type commands struct {
-	Serve serveCmd `cmd:"" help:"Run the server."`
-	Token tokenCmd `cmd:"" help:"Print a learner's bearer token."`
-	Call  callCmd  `cmd:"" help:"Place a call from the command line."`
+	Serve  serveCmd  `cmd:"" help:"Run the server."`
+	Token  tokenCmd  `cmd:"" help:"Print a learner's bearer token."`
+	Call   callCmd   `cmd:"" help:"Place a call from the command line."`
+	Doctor doctorCmd `cmd:"" help:"Check the set-up, and hold a short exchange with each provider."`
 }
 
 func main() {

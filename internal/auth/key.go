@@ -11,21 +11,30 @@ import (
 	"strings"
 )
 
-const keySize = 32
+const (
+	keySize = 32
+	keyFile = "secret.key"
+)
 
 // LoadKey returns the server's secret key: the configured one, or else the one
 // in the data folder, which is made on first use.
 func LoadKey(configured, dataDir string) ([]byte, error) {
+	if key, err := ReadKey(configured, dataDir); !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	if err := createKey(filepath.Join(dataDir, keyFile)); err != nil {
+		return nil, fmt.Errorf("secret key: %w", err)
+	}
+	return ReadKey(configured, dataDir)
+}
+
+// ReadKey is LoadKey, but returns fs.ErrNotExist instead of making a key.
+func ReadKey(configured, dataDir string) ([]byte, error) {
 	if configured != "" {
 		return decodeKey(configured, "secret_key")
 	}
-	path := filepath.Join(dataDir, "secret.key")
+	path := filepath.Join(dataDir, keyFile)
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = createKey(path); err == nil {
-			text, err = os.ReadFile(path)
-		}
-	}
 	if err != nil {
 		return nil, fmt.Errorf("secret key: %w", err)
 	}

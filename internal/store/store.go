@@ -22,6 +22,8 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+const databaseFile, lockFile = "sayso.db", "lock"
+
 // ErrNotFound also stands for a record that belongs to someone else.
 var ErrNotFound = errors.New("not found")
 
@@ -51,7 +53,7 @@ func (db *DB) open(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	// A second server would take the first one's open cards for the remains of a crash.
-	if db.lock, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+	if db.lock, err = os.OpenFile(filepath.Join(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
 		return err
 	}
 	if err = syscall.Flock(int(db.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
@@ -60,14 +62,14 @@ func (db *DB) open(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	// SQLite would make the file readable by everyone; its journals copy this mode.
-	path := filepath.Join(dir, "sayso.db")
+	path := filepath.Join(dir, databaseFile)
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return err
 	}
 	_ = file.Close()
 
-	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
+	source := dataSource(path)
 	// FULL: a decision that was acknowledged survives a power cut.
 	if db.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"); err != nil {
 		return err
@@ -79,27 +81,32 @@ func (db *DB) open(ctx context.Context, dir string) (err error) {
 	const readers = 4
 	db.SetMaxOpenConns(readers)
 	db.SetMaxIdleConns(readers)
-	return db.migrate(ctx)
+	provider, err := migrator(ctx, db.writer)
+	if err == nil {
+		_, err = provider.Up(ctx)
+	}
+	return err
 }
 
-func (db *DB) migrate(ctx context.Context) error {
+// migrator refuses a database that is newer than this program.
+func migrator(ctx context.Context, db *sql.DB) (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db.writer, files)
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
+	if err == nil && stored > known {
+		err = fmt.Errorf("the database has format %d, from a newer Sayso; this one reads up to format %d", stored, known)
 	}
-	if stored > known {
-		return fmt.Errorf("the database has format %d, from a newer Sayso; this one reads up to format %d", stored, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
+	return provider, err
+}
+
+func dataSource(path string) string {
+	return (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
 }
 
 // Close releases the database and the data folder.

@@ -71,6 +71,9 @@ func New(provider voiceproviders.Provider, language string, custom Wording, log 
 // Text is the prompt's wording.
 func (s *Set) Text(kind Kind) string { return s.texts[kind] }
 
+// Language is that of the prompt's wording.
+func (s *Set) Language(kind Kind) string { return s.languages[kind] }
+
 // Clip never waits. Until the prompt has been rendered it is the recording, which
 // has the default wording. The caller must not modify it.
 func (s *Set) Clip(kind Kind) media.Clip {

@@ -1,0 +1,106 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/client"
+	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/media"
+)
+
+func (d Doctor) serverChecks() []check {
+	return []check{
+		{title: "Configuration", run: d.checkConfiguration},
+		{title: "Data folder " + d.Config.Data, run: d.checkData},
+		{title: "Ports", run: d.checkPorts},
+	}
+}
+
+func (d Doctor) checkConfiguration(_ context.Context, r *report) {
+	if len(d.Config.Workspaces) == 0 {
+		r.warn("There is no workspace, so only `sayso serve --demo` can be used. Pass --config to check a file.")
+		return
+	}
+	r.note("Workspaces: %d. Assistants: %d.", len(d.Config.Workspaces), len(d.assistants()))
+}
+
+func (d Doctor) checkData(ctx context.Context, r *report) {
+	switch folder, err := store.Inspect(ctx, d.Config.Data); {
+	case err != nil:
+		r.fail(err, "run as the user and the version of Sayso that own this folder, restore a backup, or choose another with --data.")
+		return
+	case folder.InUse:
+		r.note("A running server is using it.")
+	case folder.HasDatabase:
+		r.note("This version can read its database.")
+	default:
+		r.note("The first start will create the database.")
+	}
+	if _, err := auth.ReadKey(d.Config.SecretKey, d.Config.Data); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.fail(err, "restore the key file. Deleting it makes a new key, which ends every token issued so far.")
+	}
+}
+
+func (d Doctor) checkPorts(ctx context.Context, r *report) {
+	const chooseAnother = "stop what holds the address, or choose another with "
+	address, err := net.ResolveTCPAddr("tcp", d.Config.Listen)
+	if err != nil {
+		r.fail(err, "correct listen or --listen.")
+		return
+	}
+	host := address.AddrPort().Addr().Unmap()
+	serving := false
+	switch listener, err := net.ListenTCP("tcp", address); {
+	case err == nil:
+		_ = listener.Close()
+		r.note("HTTP: %s is free.", d.Config.Listen)
+	case errors.Is(err, syscall.EADDRINUSE) && isSayso(ctx, host, address.Port):
+		serving = true
+		r.note("HTTP: a Sayso is already serving at %s.", d.Config.Listen)
+	default:
+		r.fail(err, chooseAnother+"listen or --listen.")
+	}
+
+	number := d.Config.WebRTC.Port
+	switch port, err := media.NewWebRTC(media.WebRTCConfig{Host: host, Port: number}); {
+	case err == nil && number == 0:
+		_ = port.Close()
+		r.note("Media: a free port is picked at each start.")
+	case err == nil:
+		_ = port.Close()
+		r.note("Media: port %d is free for UDP and TCP.", number)
+	case errors.Is(err, syscall.EADDRINUSE) && serving:
+		r.note("Media: port %d is in use, as it would be by that server.", number)
+	default:
+		r.fail(err, chooseAnother+"webrtc.port or SAYSO_WEBRTC_PORT.")
+	}
+	adviseOnReach(r, host, d.Config.WebRTC.PublicAddresses)
+}
+
+func adviseOnReach(r *report, host netip.Addr, public []netip.Addr) {
+	if !host.IsLoopback() && len(public) == 0 {
+		r.warn("The server listens beyond this machine, and webrtc.public_address is not set. " +
+			"Behind a NAT or in a container, set it, or calls will fall back to the WebSocket transport.")
+	}
+}
+
+// isSayso asks whatever holds the HTTP port for the title of its API.
+func isSayso(ctx context.Context, host netip.Addr, port int) bool {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if !host.IsValid() || host.IsUnspecified() {
+		host = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	var api struct{ Info struct{ Title string } }
+	server := client.Client{URL: "http://" + netip.AddrPortFrom(host, uint16(port)).String(), Dial: new(net.Dialer).DialContext}
+	return server.Do(ctx, http.MethodGet, "/openapi.json", nil, &api) == nil && api.Info.Title == "Sayso"
+}
