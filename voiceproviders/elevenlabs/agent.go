@@ -3,6 +3,7 @@ package elevenlabs
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,9 @@ const longestCall = 7200
 var (
 	// Without these a call cannot work.
 	neededEvents = []string{"audio", "interruption", "user_transcript", "agent_response", "client_tool_call"}
-	usefulEvents = []string{
+	// These built-in tools only steer the talk, and touch nothing outside it.
+	harmlessTools = []string{"end_call", "skip_turn", "language_detection"}
+	usefulEvents  = []string{
 		"conversation_initiation_metadata", "ping", "tentative_user_transcript", "agent_response_complete", "agent_tool_response", "client_error",
 	}
 )
@@ -48,6 +51,8 @@ type agent struct {
 				ToolIDs   []string `json:"tool_ids"`
 				MCP       []string `json:"mcp_server_ids"`
 				NativeMCP []string `json:"native_mcp_server_ids"`
+				// BuiltIn has null for each tool that is off.
+				BuiltIn map[string]*struct{} `json:"built_in_tools"`
 			}
 		}
 	} `json:"conversation_config"`
@@ -108,6 +113,9 @@ func (a *agent) faults() (faults []string) {
 	check(allowed.Agent.Language || !a.otherLanguage(), "allow the language override")
 	check(allowed.TTS.VoiceID || !a.otherVoice(), "allow the voice_id override")
 	check(len(config.Agent.Prompt.MCP)+len(config.Agent.Prompt.NativeMCP) == 0, "remove its MCP servers, which bypass approval")
+	for _, name := range slices.Sorted(maps.Keys(config.Agent.Prompt.BuiltIn)) {
+		check(config.Agent.Prompt.BuiltIn[name] == nil || slices.Contains(harmlessTools, name), "turn off its tool "+name+", which bypasses approval")
+	}
 	check(len(a.Workflow.Nodes) <= 1, "remove its workflow, which can bypass approval")
 	check(rateOf(config.ASR.Format) != 0 && rateOf(config.TTS.Format) != 0, "use PCM audio both ways")
 	check(!config.Conversation.TextOnly, "turn off text_only")

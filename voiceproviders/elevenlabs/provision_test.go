@@ -106,7 +106,7 @@ func TestOurOwnAgentIsReadBackAndRepaired(t *testing.T) {
 
 func TestSomeoneElsesAgentIsCheckedAndNeverChanged(t *testing.T) {
 	plainly(t, func(t *testing.T, r *rig) {
-		id := dashboard(r, http.MethodPost, "agents/create", `{"conversation_config":{"agent":{"first_message":"Its own.","prompt":{"mcp_server_ids":["m"]}}}}`)
+		id := dashboard(r, http.MethodPost, "agents/create", `{"conversation_config":{"agent":{"first_message":"Its own.","prompt":{"mcp_server_ids":["m"],"built_in_tools":{"end_call":{},"transfer_to_number":{}}}}}}`)
 		r.Config.Options, r.Config.Voice = map[string]string{"agent_id": id}, "chosen"
 		err := r.TryOpen(vp.Setup{Language: "de"})
 		livetest.WantCause(t, err, upstream.BadRequest)
@@ -117,7 +117,7 @@ func TestSomeoneElsesAgentIsCheckedAndNeverChanged(t *testing.T) {
 		}
 		wantWrites(r, "create agent", "create tool")
 
-		dashboard(r, http.MethodPatch, "agents/"+id, `{"conversation_config":{"agent":{"prompt":{"mcp_server_ids":[]}},
+		dashboard(r, http.MethodPatch, "agents/"+id, `{"conversation_config":{"agent":{"prompt":{"mcp_server_ids":[],"built_in_tools":{"transfer_to_number":null}}},
 			"conversation":{"client_events":["audio","interruption","user_transcript","agent_response","client_tool_call"]}},
 			"platform_settings":{"auth":{"enable_auth":true},"overrides":{"conversation_config_override":{"tts":{"voice_id":true},
 			"agent":{"first_message":true,"language":true,"prompt":{"prompt":true,"tool_ids":true}}}}}}`)
