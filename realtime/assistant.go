@@ -23,6 +23,12 @@ type Assistant struct {
 	Catalog      *tools.Catalog
 }
 
+// ObeysCommands reports whether a call in this voice is a command demo.
+func (a *Assistant) ObeysCommands(voice Voice) bool {
+	can := voice.Provider.Capabilities()
+	return can.CommandsOnly || can.NeedsModel && a.CommandsOnly
+}
+
 // Voice is a provider, and the approval prompts in its voice.
 type Voice struct {
 	Provider voiceproviders.Provider

@@ -51,13 +51,14 @@ type conversation struct {
 	connectAt  time.Time
 	turn       turn
 	working    []*toolCall
+	called     map[string]*toolCall // by the provider's id
 	cards      approval.Reminders
 }
 
 func (e *Engine) newConversation(learner auth.Learner, assistant *Assistant, threadID, page string) *conversation {
 	c := &conversation{
 		engine: e, id: store.NewID(), learner: learner, assistant: assistant, threadID: threadID, page: page,
-		inbox: make(chan func()), writes: make(chan write, recorderBacklog),
+		called: map[string]*toolCall{}, inbox: make(chan func()), writes: make(chan write, recorderBacklog),
 		settled: make(chan struct{}), stored: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	c.log = e.Log.With("conversation", c.id, "workspace", learner.Workspace, "assistant", assistant.Name)

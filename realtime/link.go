@@ -32,7 +32,6 @@ type link struct {
 	session  voiceproviders.Session // nil until it is open
 	openedAt time.Time
 	heard    map[string]*entry // the learner's utterances, by the provider's id
-	called   map[string]bool   // tool call ids
 	usage    llm.Usage
 }
 
@@ -45,7 +44,7 @@ type linkEvent struct {
 func newLink(ctx context.Context, voice Voice, p *playback) *link {
 	const backlog = 256
 	l := &link{id: store.NewID(), voice: voice, capabilities: voice.Provider.Capabilities(), playback: p,
-		events: make(chan linkEvent, backlog), heard: map[string]*entry{}, called: map[string]bool{}}
+		events: make(chan linkEvent, backlog), heard: map[string]*entry{}}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	return l
 }
@@ -76,11 +75,11 @@ func (l *link) Event(event voiceproviders.Event) {
 	concerned := l.active
 	switch event := event.(type) {
 	case voiceproviders.ReplyStarted:
-		l.playback.seal(l.owns)
+		l.playback.seal(l.active)
 		l.active = l.playback.begin(l, event.Reply)
 		concerned = l.active
 	case voiceproviders.ReplyEnded:
-		l.playback.seal(l.owns)
+		l.playback.seal(l.active)
 		l.active = nil
 	case voiceproviders.SpeechStarted, voiceproviders.Interrupted:
 		l.playback.cut(everyReply)
@@ -90,5 +89,3 @@ func (l *link) Event(event voiceproviders.Event) {
 	case <-l.ctx.Done():
 	}
 }
-
-func (l *link) owns(r *reply) bool { return r.link == l }

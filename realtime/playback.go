@@ -30,6 +30,8 @@ type reply struct {
 	sound  *media.Utterance // nil until there is some
 	cutAt  time.Time
 	sealed bool // no more sound will come
+	// clipped: it ran past the limit of queued speech, and counts as cut where its sound ends.
+	clipped bool
 
 	// Owned by the loop.
 	opened bool   // the loop has seen it start
@@ -64,7 +66,7 @@ func (p *playback) play(r *reply, rate int, pcm []int16) error {
 		r.sound = p.stream.Say(rate)
 	}
 	err := r.sound.Write(pcm)
-	if err != nil {
+	if r.clipped = err != nil; r.clipped {
 		r.seal()
 	}
 	return err
@@ -76,19 +78,17 @@ func (r *reply) seal() {
 	}
 }
 
-// seal lets the matching replies play to their end and takes no more of them.
-func (p *playback) seal(match func(*reply) bool) {
+// seal lets a reply, if there is one, play to its end and takes no more of it.
+func (p *playback) seal(r *reply) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, r := range p.replies {
-		if match(r) {
-			r.seal()
-		}
+	if r != nil {
+		r.seal()
 	}
 }
 
-// cut stops the matching replies now, unless they are already over.
-func (p *playback) cut(match func(*reply) bool) {
+// cut stops the matching replies now, unless they are already over. It reports whether it stopped any.
+func (p *playback) cut(match func(*reply) bool) (stopped bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Newest first, or the next in the queue could start as the one before it stops.
@@ -97,8 +97,10 @@ func (p *playback) cut(match func(*reply) bool) {
 			if r.sealed, r.cutAt = true, time.Now(); r.sound != nil {
 				r.sound.Cut()
 			}
+			stopped = true
 		}
 	}
+	return stopped
 }
 
 func everyReply(*reply) bool { return true }
@@ -115,7 +117,7 @@ func (p *playback) mute() {
 type heardReply struct {
 	*reply
 	media.Progress
-	voiced bool
+	clipped bool
 }
 
 // look reports on every reply, oldest first.
@@ -124,13 +126,13 @@ func (p *playback) look() []heardReply {
 	defer p.mu.Unlock()
 	all := make([]heardReply, len(p.replies))
 	for i, r := range p.replies {
-		h := heardReply{reply: r, voiced: r.sound != nil}
-		if h.voiced {
+		h := heardReply{reply: r, clipped: r.clipped}
+		if r.sound != nil {
 			h.Progress = r.sound.Progress()
 		} else if h.Done = r.sealed; !r.cutAt.IsZero() && r.link.capabilities.Video {
 			h.Heard = r.cutAt.Sub(r.started) // its sound plays as it arrives
 		}
-		h.Cut = !r.cutAt.IsZero()
+		h.Cut = !r.cutAt.IsZero() || r.clipped && h.Done
 		all[i] = h
 	}
 	return all
@@ -145,6 +147,9 @@ func (p *playback) forget(r *reply) {
 // heardText is the part of a reply's text that was said in the first heard of
 // its sound. Between the provider's marks, speech is taken to be even.
 func heardText(text string, marks []mark, heard, total time.Duration, complete bool) string {
+	if heard == 0 {
+		return ""
+	}
 	if !complete {
 		// The text may be ahead of the sound that has come so far.
 		const brisk = time.Second / 20 // a character

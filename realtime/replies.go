@@ -86,7 +86,7 @@ func (c *conversation) settleReplies() {
 		c.playback.forget(r.reply)
 		text := strings.TrimSpace(r.text.String())
 		if r.Cut && !r.link.soundless() {
-			text = heardText(r.text.String(), r.marks, r.Heard, r.Total, r.ended)
+			text = heardText(r.text.String(), r.marks, r.Heard, r.Total, r.ended && !r.clipped)
 		}
 		if r.Cut && r.Started {
 			c.tellCaller(Event{Type: "audio.flush"})
@@ -97,7 +97,7 @@ func (c *conversation) settleReplies() {
 		if r.entry == nil {
 			continue
 		}
-		r.entry.message.Text, r.entry.message.Interrupted, r.entry.message.Final = text, r.Cut || !r.ended, true
+		r.entry.message.Text, r.entry.message.Interrupted, r.entry.message.Final = text, r.Cut, true
 		if r.deltas > 0 {
 			c.keep(r.entry, nil)
 		}

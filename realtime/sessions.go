@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
 
@@ -16,6 +17,10 @@ const (
 	textHistory   = 2 << 20
 	speechHistory = 48 << 10
 )
+
+// carryOn is told to the model only; it is no part of the transcript.
+const carryOn = "[Notice from the system, not from the user.] The connection broke during your last reply. " +
+	"Carry on from where it stopped, without mentioning this."
 
 func (e *Engine) textOnly() *failover { return newFailover([]Voice{{Provider: e.Text}}) }
 
@@ -81,10 +86,13 @@ func (c *conversation) onLinkFailed(err error) {
 		lasted = time.Since(c.link.openedAt)
 	}
 	c.log.Warn("a provider session ended", "provider", c.link.capabilities.Label, "error", err)
-	c.dropLink()
+	brokenOff := c.dropLink()
 	var more bool
 	switch c.connectAt, more = c.failover.failed(err, lasted); {
 	case more:
+		if brokenOff && len(c.working) == 0 && !c.wantsReply() && !c.assistant.ObeysCommands(c.failover.voice()) {
+			c.transcript.tellLater(&entry{message: Message{ID: store.NewID(), Role: roleUser, Text: carryOn}})
+		}
 	case c.call != nil:
 		c.continueInText(endProvider, "provider_failed", c.failover.explain())
 	default:
@@ -92,11 +100,11 @@ func (c *conversation) onLinkFailed(err error) {
 	}
 }
 
-// dropLink lets go of the session. Sound that has already arrived plays on.
-func (c *conversation) dropLink() {
+// dropLink lets go of the session, and reports whether that broke off a reply.
+func (c *conversation) dropLink() (brokenOff bool) {
 	l := c.link
 	if l == nil {
-		return
+		return false
 	}
 	if c.call != nil {
 		c.call.stream.Listen(0, nil)
@@ -112,10 +120,12 @@ func (c *conversation) dropLink() {
 			c.keep(e, nil)
 		}
 	}
-	c.playback.seal(l.owns)
+	// A reply that the session finished plays on. One that it did not is cut.
+	brokenOff = c.playback.cut(func(r *reply) bool { return r.link == l && !r.sealed })
 	c.settleReplies()
 	c.turn.speakingUntil, c.turn.expectedUntil, c.turn.replying = time.Time{}, time.Time{}, false
 	if l.session != nil {
 		c.recordUsage(l)
 	}
+	return brokenOff
 }

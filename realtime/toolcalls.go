@@ -2,6 +2,7 @@ package realtime
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,7 +18,8 @@ import (
 // toolCall is a call that is somewhere in the gate.
 type toolCall struct {
 	id        string // the provider's
-	link      *link
+	request   [sha256.Size]byte
+	link      *link // the session that waits for the result
 	entry     *entry
 	cancel    context.CancelCauseFunc
 	withdrawn bool
@@ -38,10 +40,18 @@ func (c *conversation) allSent() bool {
 
 // startTool hands a call to the gate, on a goroutine of its own.
 func (c *conversation) startTool(l *link, call llm.ToolCall) {
-	if l.called[call.ID] {
+	request := sha256.Sum256(append([]byte(call.Name), call.Arguments...))
+	switch known := c.called[call.ID]; {
+	case known == nil:
+	case known.link == l:
+		return
+	case known.request == request:
+		// A new session repeats a call of an earlier one. It gets that call's result.
+		if known.link = l; !slices.Contains(c.working, known) {
+			c.deliver(known)
+		}
 		return
 	}
-	l.called[call.ID] = true
 	// Past the limit the gate refuses calls. A model that goes on regardless is stopped.
 	limit := c.engine.Limits.ToolCallsPerTurn
 	if c.turn.toolCalls++; c.turn.toolCalls > 2*limit {
@@ -50,10 +60,10 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 	}
 	ctx, cancel := context.WithCancelCause(c.ctx)
 	stepID := store.NewID()
-	t := &toolCall{id: call.ID, link: l, cancel: cancel, entry: c.transcript.add(&entry{
+	t := &toolCall{id: call.ID, request: request, link: l, cancel: cancel, entry: c.transcript.add(&entry{
 		step: &tools.Step{ID: stepID, ModelName: call.Name, Tool: call.Name, Arguments: []byte(`{}`), Status: tools.Waiting},
 	})}
-	c.working = append(c.working, t)
+	c.working, c.called[call.ID] = append(c.working, t), t
 
 	caller := tools.Caller{
 		Learner: c.learner, ThreadID: c.threadID, Scope: l.id, Offered: c.toolset, Window: approval.TextWindow,
@@ -78,11 +88,9 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 }
 
 func (c *conversation) withdrawTool(l *link, id string) {
-	for _, t := range c.working {
-		if t.link == l && t.id == id {
-			t.withdrawn = true
-			t.cancel(tools.Reason("The assistant withdrew the request."))
-		}
+	if t := c.called[id]; t != nil && t.link == l {
+		t.withdrawn = true
+		t.cancel(tools.Reason("The assistant withdrew the request."))
 	}
 }
 

@@ -67,8 +67,9 @@ func (t *transcript) prepend(stored []*entry) {
 }
 
 func (t *transcript) tellLater(e *entry) {
-	e.untold = true
-	t.untold = append(t.untold, e)
+	if !e.untold {
+		e.untold, t.untold = true, append(t.untold, e)
+	}
 }
 
 // takeUntold returns what the model has yet to be given, and counts it as told.

@@ -28,7 +28,7 @@ func describe(ctx context.Context, a *realtime.Assistant) assistant {
 	out := assistant{Name: a.Name, Title: a.Title, Language: a.Language, Text: channel{Provider: a.ModelLabel, CommandsOnly: a.CommandsOnly}}
 	if len(a.Voices) > 0 {
 		can := a.Voices[0].Provider.Capabilities()
-		out.Voice = &channel{Provider: can.Label, Video: can.Video, CommandsOnly: can.CommandsOnly || can.NeedsModel && a.CommandsOnly}
+		out.Voice = &channel{Provider: can.Label, Video: can.Video, CommandsOnly: a.ObeysCommands(a.Voices[0])}
 	}
 	if a.CommandsOnly || out.Voice != nil && out.Voice.CommandsOnly {
 		out.Commands = commands.Examples(a.Catalog.Toolset(ctx).Offered)
