@@ -59,7 +59,7 @@ export const strings = {
   composer: {
     label: 'Message',
     placeholder: 'Type a message',
-    placeholderWithCard: 'A message cancels the request',
+    placeholderWithCard: 'Or type to cancel',
     send: 'Send',
     stop: 'Stop',
   },
@@ -119,6 +119,7 @@ export const strings = {
     region: 'Requests for approval',
     title: 'Needs your approval',
     announce: (tool: string, connector: string) => `Approval needed: ${tool}, on ${connector}.`,
+    place: (place: number, count: number) => `${place} of ${count}`,
     on: 'on',
     elsewhere: 'From another conversation',
     secondsLeft: (seconds: number) =>

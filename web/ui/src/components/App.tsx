@@ -31,8 +31,10 @@ function Main({ session }: { session: Session }) {
   const fresh = !conversation.thread && !call;
   const video = call?.status.info?.video ? call.status.video : undefined;
   const waiting = conversation.pending.length > 0;
+  // The server also stores what the notice bar says; once on the screen is enough.
+  const entries = conversation.transcript.entries.filter(({ message }) => message?.role !== 'notice' || message.text !== notice?.text);
   // Until the learner has said something in a call, the room that the transcript does not need shows what to say.
-  const opening = call && !video && !conversation.transcript.entries.some(({ message }) => message?.role === 'user');
+  const opening = call && !video && !entries.some(({ message }) => message?.role === 'user');
   const spread = fresh || !!opening;
   const commands = assistant && (
     <Commands assistant={assistant} spread={spread} onPick={(text) => composer.current?.fill(text)} />
@@ -59,7 +61,7 @@ function Main({ session }: { session: Session }) {
         ) : (
           <TranscriptView
             key={conversation.thread}
-            entries={conversation.transcript.entries}
+            entries={entries}
             thinking={(call?.status ?? conversation).activity === 'thinking'}
             announce={!call && conversation.link === 'live'}
           >

@@ -15,6 +15,8 @@ interface Props {
   clock: ServerClock;
   /** Changes whenever the card may have moved under the pointer. */
   layout: string;
+  /** Its place among the pending cards, some of which may be scrolled out of view. */
+  place?: string;
   elsewhere: boolean;
   micPaused: boolean;
   onDecide(decision: Decision): Promise<unknown>;
@@ -22,7 +24,7 @@ interface Props {
 }
 
 /** A pending approval. It never takes the focus, so that a key meant for the text box cannot land on it. */
-export function Card({ approval, clock, layout, elsewhere, micPaused, onDecide, onExtend }: Props) {
+export function Card({ approval, clock, layout, place, elsewhere, micPaused, onDecide, onExtend }: Props) {
   const [deciding, setDeciding] = useState(false);
   const guarded = useArming(layout);
 
@@ -36,7 +38,7 @@ export function Card({ approval, clock, layout, elsewhere, micPaused, onDecide, 
     <article class="card" aria-label={words.title} data-approval={approval.id}>
       <header>
         <Icon name="shield" />
-        <h2>{words.title}</h2>
+        <h2>{words.title} {place && <small>{place}</small>}</h2>
         <Countdown approval={approval} clock={clock} />
       </header>
       <div class="subject">

@@ -23,6 +23,7 @@ export function Cards({ session }: { session: Session }) {
             approval={approval}
             clock={conversation.clock}
             layout={layout}
+            place={pending.length > 1 ? strings.card.place(pending.indexOf(approval) + 1, pending.length) : undefined}
             elsewhere={!conversation.owns(approval)}
             micPaused={!!call?.status.paused && approval.call_id === call.status.info?.id}
             onDecide={(decision) => session.decide(approval, decision)}

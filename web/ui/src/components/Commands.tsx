@@ -16,6 +16,7 @@ interface Props {
 export function Commands({ assistant: { voice, text, commands }, spread, onPick }: Props) {
   const [open, setOpen] = useState(false);
   if (!voice?.commands_only && !text?.commands_only) return null;
+  const listed = !!commands?.length;
   let where = words.both;
   if (text && !text.commands_only) where = words.voice;
   if (voice && !voice.commands_only) where = words.text;
@@ -24,9 +25,8 @@ export function Commands({ assistant: { voice, text, commands }, spread, onPick 
     <section class="commands" aria-label={words.list}>
       <p class="fine">
         {where}{' '}
-        {spread ? (
-          words.tryOne
-        ) : (
+        {listed && spread && words.tryOne}
+        {listed && !spread && (
           <button class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
             {words.list}
             <Icon name="chevron" />

@@ -1,0 +1,108 @@
+// Stage is the outside world of the browser tests: emulated providers, a text
+// model and an MCP server, all on loopback. It prints one line of JSON, with a
+// Sayso configuration that uses them and the address of its controls, and runs
+// until its standard input closes.
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+
+	"github.com/sayso-voice/sayso/internal/llm/llmemu"
+	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
+	"github.com/sayso-voice/sayso/voiceproviders/anam/anamemu"
+	"github.com/sayso-voice/sayso/voiceproviders/emulator"
+	"github.com/sayso-voice/sayso/voiceproviders/gemini/geminiemu"
+	"github.com/sayso-voice/sayso/voiceproviders/openai/openaiemu"
+	"github.com/sayso-voice/sayso/voiceproviders/xai/xaiemu"
+)
+
+type object = map[string]any
+
+func main() {
+	records, tape := mcptest.New(tools...), new(tape)
+	voices := map[string]emulator.Emulator{
+		"xai":    xaiemu.New(tutor()),
+		"gemini": geminiemu.New(tutor()),
+		"anam":   anamemu.New(tutor()),
+		"openai": openaiemu.New(tuningFork(tape)),
+	}
+	err := json.NewEncoder(os.Stdout).Encode(object{
+		"config":  configuration(records, voices),
+		"control": serve(controls(records, voices, tape)),
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, _ = io.Copy(io.Discard, os.Stdin)
+}
+
+// serve serves h until the process ends, and returns its host and port.
+func serve(h http.Handler) string { return httptest.NewServer(h).Listener.Addr().String() }
+
+// configuration has an assistant for each voice, named after it, and "writer", which has only a text model.
+func configuration(records *mcptest.Server, voices map[string]emulator.Emulator) object {
+	assistant := func(name, title, kind string, choice object) object {
+		return object{"name": name, "title": title, "connectors": []string{"records"}, kind: choice}
+	}
+	assistants := []object{
+		assistant("offline", "Offline tutor", "voice", object{"provider": "offline"}),
+		assistant("writer", "Writer", "model", object{"provider": "local", "name": "storyteller"}),
+	}
+	providers := object{}
+	for name, voice := range voices {
+		config := voice.Config(serve(voice))
+		providers[name] = object{"api_key": config.APIKey, "url": config.URL}
+		choice := object{"provider": name, "model": config.Model, "voice": config.Voice, "options": config.Options}
+		assistants = append(assistants, assistant(name, "Tutor on "+name, "voice", choice))
+	}
+	writer := llmemu.New("local", storyteller())
+	connector := object{"name": "records", "url": "http://" + serve(records), "skip_approval": []string{"check_library"}}
+	return object{
+		"network":    object{"allow": []string{"127.0.0.1/32"}},
+		"webrtc":     object{"port": 0},
+		"providers":  providers,
+		"models":     object{"local": object{"api_key": llmemu.Key, "url": writer.URL(serve(writer))}},
+		"workspaces": []object{{"name": "school", "connectors": []object{connector}, "assistants": assistants}},
+	}
+}
+
+func controls(records *mcptest.Server, voices map[string]emulator.Emulator, tape *tape) http.Handler {
+	mux := http.NewServeMux()
+	get := func(path string, answer func() any) {
+		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(answer()) })
+	}
+	get("/calls", func() any {
+		calls := []string{}
+		for _, call := range records.Calls() {
+			calls = append(calls, call.Tool+" "+string(call.Arguments))
+		}
+		return calls
+	})
+	get("/connections", func() any {
+		open := 0
+		for _, voice := range voices {
+			open += voice.Connections()
+		}
+		return open
+	})
+	get("/violations", func() any {
+		violations := []string{}
+		for _, voice := range voices {
+			violations = append(violations, voice.Violations()...)
+		}
+		return violations
+	})
+	get("/tape", tape.contents)
+	for name, voice := range voices {
+		mux.HandleFunc("POST /kill/"+name, func(http.ResponseWriter, *http.Request) {
+			voice.SetDown(true)
+			voice.Drop()
+		})
+	}
+	return mux
+}
