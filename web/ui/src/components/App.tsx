@@ -32,7 +32,9 @@ function Main({ session }: { session: Session }) {
   const video = call?.status.info?.video ? call.status.video : undefined;
   const waiting = conversation.pending.length > 0;
   // The server also stores what the notice bar says; once on the screen is enough.
-  const entries = conversation.transcript.entries.filter(({ message }) => message?.role !== 'notice' || message.text !== notice?.text);
+  const entries = conversation.transcript.entries.filter(
+    ({ message }) => message?.role !== 'notice' || message.text !== notice?.text,
+  );
   // Until the learner has said something in a call, the room that the transcript does not need shows what to say.
   const opening = call && !video && !entries.some(({ message }) => message?.role === 'user');
   const spread = fresh || !!opening;

@@ -38,7 +38,9 @@ export function Card({ approval, clock, layout, place, elsewhere, micPaused, onD
     <article class="card" aria-label={words.title} data-approval={approval.id}>
       <header>
         <Icon name="shield" />
-        <h2>{words.title} {place && <small>{place}</small>}</h2>
+        <h2>
+          {words.title} {place && <small>{place}</small>}
+        </h2>
         <Countdown approval={approval} clock={clock} />
       </header>
       <div class="subject">

@@ -24,8 +24,7 @@ export function Commands({ assistant: { voice, text, commands }, spread, onPick 
   return (
     <section class="commands" aria-label={words.list}>
       <p class="fine">
-        {where}{' '}
-        {listed && spread && words.tryOne}
+        {where} {listed && spread && words.tryOne}
         {listed && !spread && (
           <button class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
             {words.list}
