@@ -46,7 +46,8 @@ func (l *link) newAPI() (*webrtc.API, error) {
 	settings.SetNet(l.packets)
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	// An engine on this machine is reached over loopback alone, and any other never is.
-	local := net.ParseIP(l.signals.address.Hostname()).IsLoopback()
+	host := l.signals.address.Hostname()
+	local := host == "localhost" || net.ParseIP(host).IsLoopback()
 	reaches := func(ip net.IP) bool { return ip.IsLoopback() == local }
 	settings.SetIncludeLoopbackCandidate(local)
 	settings.SetIPFilter(reaches)

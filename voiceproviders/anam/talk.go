@@ -103,7 +103,7 @@ func (t *talk) advance(now, lastSpeech time.Time) (talkState, string) {
 
 func (t *talk) state(now, lastSpeech time.Time, spoken time.Duration) talkState {
 	quiet, waited, signalled := now.Sub(lastSpeech), now.Sub(t.fedAt), !t.signalledAt.IsZero()
-	letters := time.Duration(t.letters)
+	shortest, longest := time.Duration(t.letters)*fastestLetter, time.Duration(t.letters)*slowestLetter
 	switch {
 	case t.cut:
 		return talkCut
@@ -116,9 +116,9 @@ func (t *talk) state(now, lastSpeech time.Time, spoken time.Duration) talkState 
 		} else if waited >= speechWait {
 			return talkMute
 		}
-	case signalled && lastSpeech.Sub(t.signalledAt) <= signalLead && spoken >= letters*fastestLetter && quiet >= shortQuiet,
+	case signalled && lastSpeech.Sub(t.signalledAt) <= signalLead && spoken >= shortest && quiet >= shortQuiet,
 		quiet >= longQuiet && (waited >= textWait || signalled && lastSpeech.After(t.fedAt)),
-		waited >= speechWait+letters*slowestLetter: // what goes on is not this speech
+		waited >= speechWait+longest: // what goes on is not this speech
 		return talkOver
 	}
 	return talkGoing

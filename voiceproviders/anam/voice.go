@@ -48,7 +48,9 @@ func (v *voice) Speak(ctx context.Context, clauses <-chan string, out cascade.Ou
 	for text := range clauses {
 		t, err := v.stream(ctx, text, clauses, out)
 		if err == nil && t.lost() {
-			_, err = v.stream(ctx, t.text, clauses, out)
+			if t, err = v.stream(ctx, t.text, clauses, out); err == nil && t.lost() {
+				err = v.link.error(upstream.Dropped, "its socket keeps losing the text to be spoken")
+			}
 		}
 		if v.link.ctx.Err() != nil {
 			return context.Cause(v.link.ctx)

@@ -57,6 +57,7 @@ func (s *Session) act(action string, payload exact) (err error) {
 		})
 	case "heartbeat":
 		s.with(func() {
+			s.record.Heartbeats++
 			if s.beatAt = time.Now(); payload["seq"] != nil && !s.quirks.OldEngine {
 				s.signal("heartbeat", payload)
 			}

@@ -57,6 +57,7 @@ type Session struct {
 type Record struct {
 	Said             []string // each chunk of text given to the avatar
 	Sockets          int
+	Heartbeats       int
 	Interruptions    int // asked for by the client
 	KeyFrameRequests int
 	Feedback         int  // transport-wide congestion reports
@@ -90,6 +91,9 @@ func (s *Session) Close() error {
 
 // End ends the session, and tells the client why.
 func (s *Session) End(reason string) { s.with(func() { s.end(reason) }) }
+
+// Interrupt stops the avatar as the user's speech does, but reports no speech.
+func (s *Session) Interrupt() { s.with(s.interrupt) }
 
 // DropSocket cuts the socket and leaves the session running.
 func (s *Session) DropSocket() {
