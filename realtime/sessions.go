@@ -2,6 +2,8 @@ package realtime
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +29,18 @@ func (e *Engine) textOnly() *failover { return newFailover([]Voice{{Provider: e.
 // soundless reports whether the link's replies bypass the playout: text, or relayed video.
 func (l *link) soundless() bool { return l.voice.Prompts == nil || l.capabilities.Video }
 
+// instructions are the admin's, and then what any model must know of its situation.
+func (c *conversation) instructions() string {
+	parts := []string{c.assistant.Instructions, c.toolset.Context}
+	if base, _, _ := strings.Cut(c.assistant.Language, "-"); !strings.EqualFold(base, "en") {
+		parts = append(parts, fmt.Sprintf("Use the language with the BCP 47 tag %q, unless you are asked for another.", c.assistant.Language))
+	}
+	if c.call != nil {
+		parts = append(parts, "This is a voice call, and your replies are spoken aloud. Use plain sentences, with no Markdown, lists or emoji.")
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}
+
 // connectIfDue opens the next provider session from the transcript so far.
 func (c *conversation) connectIfDue(now time.Time) {
 	if c.link != nil || c.toolset == nil || !due(c.connectAt, now) {
@@ -39,7 +53,7 @@ func (c *conversation) connectIfDue(now time.Time) {
 		budget = textHistory
 	}
 	setup := voiceproviders.Setup{
-		Instructions: strings.TrimSpace(c.assistant.Instructions + "\n\n" + c.toolset.Context),
+		Instructions: c.instructions(),
 		Language:     c.assistant.Language, History: c.transcript.history(budget), Tools: c.toolset.Offered, Model: c.assistant.Model,
 	}
 	if c.call != nil {

@@ -20,6 +20,9 @@ import (
 // silentPeer is how long a socket may go without a message or a pong.
 const silentPeer = 3 * realtime.HeartbeatInterval
 
+// socketBacklog holds the most that is sent at once: every pending card, at the largest size.
+const socketBacklog = 16 << 20
+
 func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) (*socket.Conn, bool) {
 	conn, err := socket.Upgrade(w, r, subprotocol)
 	if err != nil {
@@ -27,6 +30,7 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) (*socket.Conn, 
 	}
 	conn.SetReadLimit(int64(s.Engine.Limits.SocketMessage))
 	conn.SetIdleTimeout(silentPeer)
+	conn.SetBacklogLimit(socketBacklog)
 	return conn, true
 }
 

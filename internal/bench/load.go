@@ -115,7 +115,7 @@ func measureLoad(ctx context.Context, start starter, transport string, calls int
 	}
 	newest.Store(emulators[0])
 
-	s, err := start(ctx, services{provider: "xai", voice: emulators[0].Config(provider.Listener.Addr().String())}, calls)
+	s, err := start(ctx, services{provider: "xai", voice: emulators[0].Config(provider.Listener.Addr().String())})
 	if err != nil {
 		return r, err
 	}

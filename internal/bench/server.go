@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/client"
-	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
 
@@ -32,8 +31,8 @@ type services struct {
 	modelURL string // of an OpenAI-compatible text model; optional
 }
 
-// starter starts a server that will take a number of calls.
-type starter func(ctx context.Context, s services, calls int) (*server, error)
+// starter starts a server.
+type starter func(ctx context.Context, s services) (*server, error)
 
 // server is a process under measurement.
 type server struct {
@@ -41,22 +40,22 @@ type server struct {
 	exited  chan struct{}
 	log     bytes.Buffer // read once exited is closed
 	url     string
-	tokens  []string
+	token   string
 	folder  string
 }
 
-func startRelay(ctx context.Context, s services, _ int) (*server, error) {
+func startRelay(ctx context.Context, s services) (*server, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	relay := &server{tokens: []string{"none"}}
+	relay := &server{token: "none"}
 	return relay, relay.start(ctx, func(listen string) *exec.Cmd { return command(ctx, self, "relay", listen, s.voice.URL) })
 }
 
 // saysoAt runs a binary as it is shipped: only addresses are configured.
 func saysoAt(binary string) starter {
-	return func(ctx context.Context, s services, calls int) (_ *server, err error) {
+	return func(ctx context.Context, s services) (_ *server, err error) {
 		sayso := &server{}
 		if sayso.folder, err = os.MkdirTemp("", "sayso-bench-"); err != nil {
 			return nil, err
@@ -73,16 +72,14 @@ func saysoAt(binary string) starter {
 		run := func(args ...string) *exec.Cmd {
 			return command(ctx, binary, append(args, "--data", filepath.Join(sayso.folder, "data"), "--config", file)...)
 		}
-		for user := 0; user*config.Default().Limits.CallsPerLearner < calls; user++ {
-			var complaint bytes.Buffer
-			mint := run("token", "--workspace", "bench", "--user", fmt.Sprint("learner", user))
-			mint.Stderr = &complaint
-			token, err := mint.Output()
-			if err != nil {
-				return nil, fmt.Errorf("sayso token: %w: %s", err, &complaint)
-			}
-			sayso.tokens = append(sayso.tokens, string(token))
+		var complaint bytes.Buffer
+		mint := run("token", "--workspace", "bench", "--user", "learner")
+		mint.Stderr = &complaint
+		token, err := mint.Output()
+		if err != nil {
+			return nil, fmt.Errorf("sayso token: %w: %s", err, &complaint)
 		}
+		sayso.token = string(token)
 		return sayso, sayso.start(ctx, func(listen string) *exec.Cmd { return run("serve", "--listen", listen) })
 	}
 }
@@ -130,7 +127,7 @@ func (s *server) start(ctx context.Context, serve func(listen string) *exec.Cmd)
 		_ = s.process.Wait() // the log says why
 		close(s.exited)
 	}()
-	for giveUp := time.After(startTime); s.client(0).Do(ctx, http.MethodGet, "/readyz", nil, nil) != nil; {
+	for giveUp := time.After(startTime); s.client().Do(ctx, http.MethodGet, "/readyz", nil, nil) != nil; {
 		select {
 		case <-s.exited:
 			return s.stop(errors.New("the server ended at start-up"))
@@ -155,8 +152,8 @@ func (s *server) stop(failure error) error {
 	return fmt.Errorf("%w\n%s", failure, s.log.Bytes()[max(0, s.log.Len()-2000):])
 }
 
-func (s *server) client(call int) *client.Client {
-	return &client.Client{URL: s.url, Token: s.tokens[call%len(s.tokens)]}
+func (s *server) client() *client.Client {
+	return &client.Client{URL: s.url, Token: s.token}
 }
 
 // usage is what a process has spent by a moment.

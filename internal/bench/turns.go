@@ -70,7 +70,7 @@ func measureTurns(ctx context.Context, start starter, p provider, calls int, win
 	defer voice.Close()
 	s, err := start(ctx, services{
 		provider: p.name, voice: voice.Config(voiceServer.Listener.Addr().String()), modelURL: model.URL(modelServer.Listener.Addr().String()),
-	}, calls)
+	})
 	if err != nil {
 		return r, err
 	}

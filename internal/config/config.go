@@ -58,7 +58,6 @@ type Limits struct {
 	ToolCallsPerTurn  int           `yaml:"tool_calls_per_turn"`
 	PendingCards      int           `yaml:"pending_cards"`
 	Calls             int           `yaml:"calls"`
-	CallsPerLearner   int           `yaml:"calls_per_learner"`
 	ToolRunTime       time.Duration `yaml:"tool_run_time"`
 	SpeechQueued      time.Duration `yaml:"speech_queued"`
 	CallLength        time.Duration `yaml:"call_length"`
@@ -143,7 +142,6 @@ func Default() Config {
 			ToolCallsPerTurn:  25,
 			PendingCards:      20,
 			Calls:             1000,
-			CallsPerLearner:   10,
 			ToolRunTime:       time.Minute,
 			SpeechQueued:      5 * time.Minute,
 			CallLength:        2 * time.Hour,

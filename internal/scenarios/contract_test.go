@@ -8,6 +8,7 @@ import (
 
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/client"
+	"github.com/sayso-voice/sayso/internal/testkit/emulators"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/realtime/prompts"
 	"github.com/sayso-voice/sayso/voiceproviders/offline"
@@ -45,9 +46,9 @@ func TestTypedInput(t *testing.T) {
 		_ = c.Type("What is due?")
 		c.says("assistant", "The essay.")
 		c.hears(asked)
-		s.wantContext("user: What is due?")
+		s.wantContext("user: What is due?", `"es-MX"`, "spoken aloud")
 		s.wantStored(c.thread, "user: What is due?", "assistant: The essay.")
-	})
+	}, func(s *scene) { s.assistant().Language = "es-MX" })
 }
 
 func TestF10_BargeInKeepsOnlyWhatWasHeard(t *testing.T) {
@@ -266,7 +267,7 @@ func TestF18_ProviderConnectionEnds(t *testing.T) {
 		"drop":       func(s *scene) { s.emulator.Drop() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			on(t, remote(), func(s *scene) {
+			on(t, emulators.Names(), func(s *scene) {
 				c := s.call()
 				c.says("assistant", "Hello there.")
 				s.model.Say("Noted.")
@@ -296,7 +297,7 @@ func TestF18_ProviderConnectionEnds(t *testing.T) {
 }
 
 func TestProviderKilledWithACardOpenGoesOnInText(t *testing.T) {
-	on(t, remote(), func(s *scene) {
+	on(t, emulators.Names(), func(s *scene) {
 		thread := s.newThread()
 		page, c := s.openTab(thread, "page"), s.call(client.CallOptions{ThreadID: thread})
 		id := c.askForEmail()

@@ -11,6 +11,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/llm/llmemu"
+	"github.com/sayso-voice/sayso/internal/testkit/emulators"
 	"github.com/sayso-voice/sayso/voiceproviders/xai/xaiemu"
 )
 
@@ -68,7 +69,7 @@ func TestQuestionLostWithItsProviderIsAnswered(t *testing.T) {
 
 func TestWrongVoiceKey(t *testing.T) {
 	const key = "sk-not-the-key"
-	on(t, remote(), func(s *scene) {
+	on(t, emulators.Names(), func(s *scene) {
 		began := time.Now()
 		c := s.place(client.CallOptions{})
 		problem := c.next("error").Error.Message

@@ -61,7 +61,9 @@ func (w *world) round() {
 	sentAtHangUp := -1
 	hangUp := func() {
 		hungUp.Do(func() {
-			w.status(http.MethodDelete, "/v1/calls/"+c.Info.ID, nil)
+			if w.status(http.MethodDelete, "/v1/calls/"+c.Info.ID, nil) != http.StatusOK && c.thread != "" {
+				w.status(http.MethodPost, "/v1/threads/"+c.thread+"/stop", nil) // it may have gone on in text
+			}
 			sentAtHangUp = w.sent()
 		})
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/llm/llmemu"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/testkit"
+	"github.com/sayso-voice/sayso/internal/testkit/emulators"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
@@ -148,7 +149,7 @@ func (s *scene) addVoice(provider string) emulator.Emulator {
 		s.assistant().Voice = append(s.assistant().Voice, config.Voice{Provider: provider})
 		return nil
 	}
-	server := emulators[provider](s.script)
+	server := emulators.New(provider, s.script)
 	settings := server.Config(s.network.Serve(s, server))
 	s.cfg.Providers[provider] = config.Account{APIKey: settings.APIKey, URL: settings.URL}
 	s.assistant().Voice = append(s.assistant().Voice, config.Voice{Provider: provider, Model: settings.Model, Voice: settings.Voice, Options: settings.Options})

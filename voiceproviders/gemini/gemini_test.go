@@ -76,7 +76,7 @@ func TestAConversation(t *testing.T) {
 			if got := utterances(r); strings.Join(got, "|") != "what is due|what is due" {
 				t.Errorf("heard %q", got)
 			}
-			if got := r.Model.Requests()[0].Instructions; !strings.HasPrefix(got, "Be brief.") || !strings.Contains(got, "es-MX") {
+			if got := r.Model.Requests()[0].Instructions; !strings.HasPrefix(got, "Be brief.") {
 				t.Errorf("the instructions are %q", got)
 			}
 			if got := voicetest.All[vp.Used](r.Recorder)[1].Usage; got != (llm.Usage{InputTokens: 3, OutputTokens: 2}) {

@@ -2,7 +2,6 @@ package gemini
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/toolschema"
@@ -37,9 +36,6 @@ func (p *provider) setupMessage(setup voiceproviders.Setup, declarations []objec
 		message["realtimeInputConfig"] = object{"automaticActivityDetection": object{"silenceDurationMs": p.silenceMillis}}
 	}
 	instructions := textParts(setup.Instructions)
-	if setup.Language != "" { // the native audio models have no setting for it
-		instructions = append(instructions, textParts(fmt.Sprintf("Unless told otherwise, speak the language whose BCP 47 tag is %q.", setup.Language))...)
-	}
 	if len(declarations) > 0 {
 		message["tools"] = []object{{"functionDeclarations": declarations}}
 		if !p.blocking {

@@ -81,9 +81,6 @@ func TestGreetingThenTypedText(t *testing.T) {
 		if got := r.model.Context(); !slices.Contains(got, "user: <b>hola</b>") || len(all[voiceproviders.Heard](r)) > 0 {
 			t.Errorf("the model saw %q; the events were %#v", got, r.Events())
 		}
-		if got := r.model.Requests()[0].Instructions; !strings.Contains(got, "es-MX") {
-			t.Errorf("the instructions %q do not name the language", got)
-		}
 	})
 }
 

@@ -79,7 +79,7 @@ func (p *Provider) Open(ctx context.Context, setup voiceproviders.Setup, listene
 
 func (p *Provider) open(ctx context.Context, setup voiceproviders.Setup, listener voiceproviders.Listener, resumes bool) (voiceproviders.Session, error) {
 	settings := p.dialect.Session(setup.Language)
-	settings["instructions"] = instructions(setup)
+	settings["instructions"] = setup.Instructions
 	if resumes {
 		settings["resumption"] = Object{"enabled": true}
 	}
@@ -90,11 +90,3 @@ func (p *Provider) open(ctx context.Context, setup voiceproviders.Setup, listene
 	return startSession(link, setup, listener, resumes), nil
 }
 
-// instructions names the language, because neither vendor has a setting for
-// the one that the model speaks.
-func instructions(setup voiceproviders.Setup) string {
-	if language := BaseLanguage(setup.Language); language == "" || language == "en" {
-		return setup.Instructions
-	}
-	return fmt.Sprintf("%s\n\nSpeak the language with the BCP 47 tag %q, unless you are asked for another.", setup.Instructions, setup.Language)
-}
