@@ -106,7 +106,7 @@ func addDemo(cfg *config.Config, options *Options, undo *cleanups) error {
 	if err != nil {
 		return err
 	}
-	const url = "http://planner.invalid/mcp"
+	const url = "http://localhost/demo/planner" // mcp-go refuses other hosts on a loopback listener
 	listener := memnet.Listen()
 	serveHTTP(listener, planner, options.Log, undo)
 	options.ConnectorDial = map[string]upstream.DialFunc{url: listener.Dial}
