@@ -64,7 +64,6 @@ func configuration(records *mcptest.Server, voices map[string]emulator.Emulator)
 	connector := object{"name": "records", "url": "http://" + serve(records), "skip_approval": []string{"check_library"}}
 	return object{
 		"network":    object{"allow": []string{"127.0.0.1/32"}},
-		"webrtc":     object{"port": 0},
 		"providers":  providers,
 		"models":     object{"local": object{"api_key": llmemu.Key, "url": writer.URL(serve(writer))}},
 		"workspaces": []object{{"name": "school", "connectors": []object{connector}, "assistants": assistants}},

@@ -1,7 +1,7 @@
 const CONNECT_MS = 3000;
 /** Browsers check a connection every 2.5 s but take 5 s or more to call it lost, so this watches the counters. */
-const STALL_MS = 4000;
-const POLL_MS = 500;
+const STALL_MS = 3500;
+const POLL_MS = 250;
 
 export interface PeerListener {
   offer(sdp: string): void;

@@ -11,7 +11,7 @@ export const saysoBinary = resolve(process.env.SAYSO_BIN ?? join(root, 'bin/says
 export const stageBinary = join(root, 'bin/stage');
 
 /** No provider key or SAYSO_ setting of the developer's reaches a test's server. */
-const env = { PATH: process.env.PATH };
+const env = { PATH: process.env.PATH, SAYSO_WEBRTC_PORT: '0' };
 
 /** A real server, with everything it talks to played by internal/testkit/stage. */
 export class World {
@@ -31,6 +31,12 @@ export class World {
     writeFileSync(join(this.folder, 'sayso.yaml'), JSON.stringify(config));
     const serve = ['serve', '--listen', '127.0.0.1:0', ...this.files];
     this.port = Number((await this.run(saysoBinary, serve, /http:\/\/127\.0\.0\.1:(\d+)/))[1]);
+  }
+
+  /** Starts a second server as `make run` does, and returns the link that it prints. */
+  async demo(): Promise<string> {
+    const serve = ['serve', '--demo', '--listen', '127.0.0.1:0', '--data', join(this.folder, 'demo')];
+    return (await this.run(saysoBinary, serve, /http:\S+#token=\S+/))[0];
   }
 
   async stop() {
