@@ -3,21 +3,21 @@ package approval
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
 // Why a request about an approval was refused.
 var (
-	ErrEnded          = errors.New("the approval has already ended")
-	ErrNoExtension    = fmt.Errorf("the deadline can be restarted at most %d times", MaxExtensions)
-	ErrNoThread       = errors.New("approve_for_conversation needs a thread, and this call has none")
-	ErrTooManyPending = errors.New("the limit of pending cards per learner is reached")
+	ErrEnded          = fault.New(fault.Conflict, "the approval has already ended")
+	ErrNoExtension    = fault.New(fault.Conflict, "the deadline can be restarted at most %d times", MaxExtensions)
+	ErrNoThread       = fault.New(fault.Invalid, "approve_for_conversation needs a thread, and this call has none")
+	ErrTooManyPending = fault.New(fault.Limit, "the limit of pending cards per learner is reached")
 )
 
 // Service is the only writer of approvals and grants.

@@ -1,11 +1,20 @@
 package realtime
 
 import (
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/realtime/prompts"
 	"github.com/sayso-voice/sayso/tools"
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
+
+// Directory knows the workspaces as they are now. It answers from memory.
+type Directory interface {
+	HasWorkspace(name string) bool
+	// Assistants lists those that the learner may use. A conversation keeps the
+	// one that it began with, so an Assistant is never changed once handed out.
+	Assistants(learner auth.Learner) []*Assistant
+}
 
 // Assistant is who the learner talks to.
 type Assistant struct {

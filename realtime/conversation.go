@@ -137,7 +137,7 @@ func (c *conversation) load(previous *conversation) {
 		})
 		<-previous.stored
 	}
-	toolset := c.assistant.Catalog.Toolset(c.ctx)
+	toolset := c.assistant.Catalog.Toolset(c.ctx, c.learner)
 	stored, err := c.engine.loadTranscript(c.ctx, c.threadID)
 	_ = c.ask(func() error {
 		if err != nil {

@@ -14,19 +14,17 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
 	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/tools"
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
 
-// The kinds of refusal. The wrapping error says more, in words fit to show.
+// Refusals that callers tell apart.
 var (
-	ErrInvalid  = errors.New("invalid request")
-	ErrTooLarge = errors.New("too large")
-	ErrLimit    = errors.New("a limit is reached")
-	ErrEnded    = errors.New("the call has ended")
-	ErrClosing  = errors.New("the server is shutting down")
+	ErrEnded   = fault.New(fault.Conflict, "the call has ended")
+	ErrClosing = fault.New(fault.Unavailable, "the server is shutting down")
 )
 
 // maxTextReplies bounds the text replies under way for one learner.
@@ -41,10 +39,9 @@ type Parts struct {
 	Clock     *media.Clock
 	Limits    config.Limits
 	// Text is the provider with no ears and no voice, on which text chat runs.
-	Text voiceproviders.Provider
-	// Workspaces holds each workspace's assistants.
-	Workspaces map[string][]*Assistant
-	Log        *slog.Logger
+	Text      voiceproviders.Provider
+	Directory Directory
+	Log       *slog.Logger
 }
 
 // Engine starts conversations and knows which are live.
@@ -68,7 +65,7 @@ func NewEngine(parts Parts) *Engine {
 
 // Assistant finds an assistant in the learner's workspace.
 func (e *Engine) Assistant(learner auth.Learner, name string) (*Assistant, error) {
-	for _, assistant := range e.Workspaces[learner.Workspace] {
+	for _, assistant := range e.Directory.Assistants(learner) {
 		if assistant.Name == name {
 			return assistant, nil
 		}
@@ -100,7 +97,7 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 		return CallInfo{}, err
 	}
 	if len(assistant.Voices) == 0 {
-		return CallInfo{}, fmt.Errorf("%w: assistant %q has no voice provider", ErrInvalid, assistant.Name)
+		return CallInfo{}, fault.New(fault.Invalid, "assistant %q has no voice provider", assistant.Name)
 	}
 	threadID, err := e.threadForCall(ctx, learner, req)
 	if err != nil {
@@ -129,7 +126,7 @@ func (e *Engine) roomForCall() error {
 		return ErrClosing
 	}
 	if len(e.calls) >= e.Limits.Calls {
-		return fmt.Errorf("%w: this server holds at most %d calls", ErrLimit, e.Limits.Calls)
+		return fault.New(fault.Limit, "this server holds at most %d calls", e.Limits.Calls)
 	}
 	return nil
 }
@@ -137,7 +134,7 @@ func (e *Engine) roomForCall() error {
 func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req CallRequest) (string, error) {
 	switch {
 	case req.Unbound && req.ThreadID != "":
-		return "", fmt.Errorf("%w: an unbound call cannot have a thread_id", ErrInvalid)
+		return "", fault.New(fault.Invalid, "an unbound call cannot have a thread_id")
 	case req.Unbound:
 		return "", nil
 	case req.ThreadID == "":
@@ -152,7 +149,7 @@ func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req Ca
 	}
 	thread, err := e.Thread(ctx, learner, req.ThreadID)
 	if err == nil && thread.Assistant != req.Assistant {
-		err = fmt.Errorf("%w: the thread is with assistant %q", ErrInvalid, thread.Assistant)
+		err = fault.New(fault.Invalid, "the thread is with assistant %q", thread.Assistant)
 	}
 	return thread.ID, err
 }
@@ -200,10 +197,10 @@ func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID, page,
 
 func (e *Engine) cleanText(text string) (string, error) {
 	if len(text) > int(e.Limits.ChatMessage) {
-		return "", fmt.Errorf("%w: the limit of a chat message is %d bytes", ErrTooLarge, e.Limits.ChatMessage)
+		return "", fault.New(fault.TooLarge, "the limit of a chat message is %d bytes", e.Limits.ChatMessage)
 	}
 	if text = strings.TrimSpace(text); text == "" {
-		return "", fmt.Errorf("%w: the message is empty", ErrInvalid)
+		return "", fault.New(fault.Invalid, "the message is empty")
 	}
 	return text, nil
 }
@@ -226,7 +223,7 @@ func (e *Engine) conversationFor(learner auth.Learner, assistant *Assistant, thr
 		}
 	}
 	if replies >= maxTextReplies {
-		return nil, fmt.Errorf("%w: a learner may have %d text replies under way", ErrLimit, maxTextReplies)
+		return nil, fault.New(fault.Limit, "a learner may have %d text replies under way", maxTextReplies)
 	}
 	c := e.newConversation(learner, assistant, threadID, "")
 	c.failover, c.connectAt = e.textOnly(), time.Now()

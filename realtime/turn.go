@@ -1,9 +1,9 @@
 package realtime
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/tools"
 	"github.com/sayso-voice/sayso/voiceproviders"
@@ -78,7 +78,7 @@ func (c *conversation) onProviderEvent(e linkEvent) {
 // talking, and they take the place of an answer to any open card.
 func (c *conversation) typed(text string, stored chan<- error) (Message, error) {
 	if len(c.transcript.untold) >= maxUntold {
-		return Message{}, fmt.Errorf("%w: %d messages are already waiting for a reply", ErrLimit, maxUntold)
+		return Message{}, fault.New(fault.Limit, "%d messages are already waiting for a reply", maxUntold)
 	}
 	c.playback.cut(everyReply)
 	c.settleReplies()

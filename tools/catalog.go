@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/llm"
 )
 
@@ -52,7 +53,7 @@ func (l listing) same(other listing) bool {
 func NewCatalog(connectors ...*Connector) *Catalog { return &Catalog{connectors: connectors} }
 
 // Toolset returns the tools as they are now. A connector that is down costs only its own.
-func (c *Catalog) Toolset(ctx context.Context) *Toolset {
+func (c *Catalog) Toolset(ctx context.Context, _ auth.Learner) *Toolset {
 	ctx, cancel := context.WithTimeout(ctx, discoveryWait)
 	defer cancel()
 	lists := make([]listing, len(c.connectors))

@@ -185,7 +185,7 @@ func (p *passage) send(ctx context.Context) Step {
 	defer detach()
 
 	var refused error
-	output, err := p.tool.connector.Source.Run(running, Request{Tool: p.step.Tool, Arguments: p.step.Arguments, Commit: func() error {
+	output, err := p.tool.connector.Source.Run(running, Request{Learner: p.caller.Learner, Tool: p.step.Tool, Arguments: p.step.Arguments, Commit: func() error {
 		refused = p.commit(ctx, detach)
 		return refused
 	}})

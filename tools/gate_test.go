@@ -65,7 +65,7 @@ func newFixture(t *testing.T, source Source) *fixture {
 	f := &fixture{Gate: NewGate(db, b, approval.NewService(db, b, 20), config.Default().Limits, slog.New(slog.DiscardHandler))}
 	f.caller = Caller{
 		Learner: ada, Scope: "session", Window: approval.CallWindow, Present: context.Cause, OnStep: func(Step) {},
-		Offered: NewCatalog(&Connector{Name: "mail", Source: source}).Toolset(t.Context()),
+		Offered: NewCatalog(&Connector{Name: "mail", Source: source}).Toolset(t.Context(), ada),
 		OnApproval: func(a approval.Approval) {
 			if a.State == approval.Pending {
 				_, _ = f.approvals.Decide(t.Context(), ada, a.ID, approval.Approve)

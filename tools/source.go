@@ -5,6 +5,8 @@ package tools
 import (
 	"context"
 	"encoding/json"
+
+	"github.com/sayso-voice/sayso/internal/auth"
 )
 
 // Source is somewhere that tools live, such as an MCP server.
@@ -30,6 +32,8 @@ type Definition struct {
 
 // Request is one run of a tool.
 type Request struct {
+	// Learner is who signed in. It never comes from the model.
+	Learner   auth.Learner
 	Tool      string
 	Arguments json.RawMessage
 	// Commit must be called once, when the source is connected and about to send.

@@ -7,6 +7,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/llm/commands"
 	"github.com/sayso-voice/sayso/realtime"
+	"github.com/sayso-voice/sayso/web/api"
 )
 
 type assistant struct {
@@ -24,30 +25,30 @@ type channel struct {
 	CommandsOnly bool   `json:"commands_only" doc:"A command demo answers, not a language model."`
 }
 
-func describe(ctx context.Context, a *realtime.Assistant) assistant {
+func describe(ctx context.Context, learner auth.Learner, a *realtime.Assistant) assistant {
 	out := assistant{Name: a.Name, Title: a.Title, Language: a.Language, Text: channel{Provider: a.ModelLabel, CommandsOnly: a.CommandsOnly}}
 	if len(a.Voices) > 0 {
 		can := a.Voices[0].Provider.Capabilities()
 		out.Voice = &channel{Provider: can.Label, Video: can.Video, CommandsOnly: a.ObeysCommands(a.Voices[0])}
 	}
 	if a.CommandsOnly || out.Voice != nil && out.Voice.CommandsOnly {
-		out.Commands = commands.Examples(a.Catalog.Toolset(ctx).Offered)
+		out.Commands = commands.Examples(a.Catalog.Toolset(ctx, learner).Offered)
 	}
 	return out
 }
 
 func (s *Server) routeAssistants() {
-	route(s, http.StatusOK, http.MethodGet, "/v1/me", "Say who the token belongs to",
-		func(_ context.Context, learner auth.Learner, _ *none) (auth.Learner, error) { return learner, nil })
+	api.Route(s.Router, http.StatusOK, http.MethodGet, "/v1/me", "Say who the token belongs to",
+		func(_ context.Context, learner auth.Learner, _ *api.None) (auth.Learner, error) { return learner, nil })
 
 	type assistantList struct {
 		Assistants []assistant `json:"assistants"`
 	}
-	route(s, http.StatusOK, http.MethodGet, "/v1/assistants", "List the workspace's assistants",
-		func(ctx context.Context, learner auth.Learner, _ *none) (assistantList, error) {
+	api.Route(s.Router, http.StatusOK, http.MethodGet, "/v1/assistants", "List the workspace's assistants",
+		func(ctx context.Context, learner auth.Learner, _ *api.None) (assistantList, error) {
 			out := assistantList{Assistants: []assistant{}}
-			for _, a := range s.Engine.Workspaces[learner.Workspace] {
-				out.Assistants = append(out.Assistants, describe(ctx, a))
+			for _, a := range s.Engine.Directory.Assistants(learner) {
+				out.Assistants = append(out.Assistants, describe(ctx, learner, a))
 			}
 			return out, nil
 		})

@@ -6,29 +6,30 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/realtime"
+	"github.com/sayso-voice/sayso/web/api"
 )
 
 func (s *Server) routeCalls() {
-	route(s, http.StatusCreated, http.MethodPost, "/v1/calls", "Make a call; open its socket within 10 s",
-		func(ctx context.Context, learner auth.Learner, in *body[realtime.CallRequest]) (realtime.CallInfo, error) {
+	api.Route(s.Router, http.StatusCreated, http.MethodPost, "/v1/calls", "Make a call; open its socket within 10 s",
+		func(ctx context.Context, learner auth.Learner, in *api.Body[realtime.CallRequest]) (realtime.CallInfo, error) {
 			return s.Engine.StartCall(ctx, learner, in.Body)
 		})
 
-	route(s, http.StatusNoContent, http.MethodDelete, "/v1/calls/{id}", "Hang up",
-		func(ctx context.Context, learner auth.Learner, in *byID) (none, error) {
+	api.Route(s.Router, http.StatusNoContent, http.MethodDelete, "/v1/calls/{id}", "Hang up",
+		func(ctx context.Context, learner auth.Learner, in *api.ByID) (api.None, error) {
 			call, err := s.Engine.Call(learner, in.ID)
 			if err == nil {
 				err = call.HangUp(ctx)
 			}
-			return none{}, err
+			return api.None{}, err
 		})
 
-	route(s, http.StatusNoContent, http.MethodPost, "/v1/calls/{id}/continue-in-text", "End the audio and keep the open cards",
-		func(_ context.Context, learner auth.Learner, in *byID) (none, error) {
+	api.Route(s.Router, http.StatusNoContent, http.MethodPost, "/v1/calls/{id}/continue-in-text", "End the audio and keep the open cards",
+		func(_ context.Context, learner auth.Learner, in *api.ByID) (api.None, error) {
 			call, err := s.Engine.Call(learner, in.ID)
 			if err == nil {
 				call.ContinueInText()
 			}
-			return none{}, err
+			return api.None{}, err
 		})
 }

@@ -9,12 +9,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
 	"github.com/gorilla/websocket"
 
+	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/socket"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/realtime"
+	"github.com/sayso-voice/sayso/web/api"
 )
 
 // silentPeer is how long a socket may go without a message or a pong.
@@ -51,12 +52,12 @@ func (c *callSocket) Send(event any) { _ = c.conn.SendJSON(event) } // a failed 
 func (c *callSocket) Close()         { c.end() }
 
 func (s *Server) serveCallSocket(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
-	call, err := s.Engine.Call(signedIn(ctx).learner, r.PathValue("id"))
+	call, err := s.Engine.Call(api.SignedIn(ctx).Learner, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
 	if !websocket.IsWebSocketUpgrade(r) {
-		return huma.NewError(http.StatusUpgradeRequired, "this route is a WebSocket")
+		return fault.New(fault.Invalid, "this route is a WebSocket")
 	}
 	conn, ok := s.upgrade(w, r)
 	if !ok {

@@ -4,48 +4,75 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"sync"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
 	"github.com/gorilla/websocket"
 
+	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/realtime"
+	"github.com/sayso-voice/sayso/web/api"
 )
 
 // serveEvents is the event stream. Browsers prefer its WebSocket form, since
 // they allow only six HTTP/1.1 connections to a server across all their tabs.
 func (s *Server) serveEvents(ctx context.Context, w http.ResponseWriter, r *http.Request) (err error) {
-	who, query := signedIn(ctx), r.URL.Query()
+	who, query := api.SignedIn(ctx), r.URL.Query()
 	from := realtime.Position{ThreadID: query.Get("thread")}
 	for name, number := range map[string]*int64{"after": &from.After, "revision": &from.Revision} {
 		if *number, err = strconv.ParseInt(cmp.Or(query.Get(name), "-1"), 10, 64); err != nil {
-			return huma.Error422UnprocessableEntity(name + " must be a whole number")
+			return fault.New(fault.Invalid, "%s must be a whole number", name)
 		}
 	}
 	if from.ThreadID != "" {
-		if _, err := s.Engine.Thread(ctx, who.learner, from.ThreadID); err != nil {
+		if _, err := s.Engine.Thread(ctx, who.Learner, from.ThreadID); err != nil {
 			return err
 		}
 	}
-	ctx, cancel := context.WithDeadline(ctx, who.expires)
-	defer cancel()
+	ctx, stop := s.whileSignedIn(ctx, who.Token)
+	defer stop()
 	page := query.Get("page")
-	defer s.Engine.OpenPage(who.learner, page)()
+	defer s.Engine.OpenPage(who.Learner, page)()
 	follow := func(ctx context.Context, send func(any) error) {
-		if err := s.Engine.Follow(ctx, who.learner, from, send); err != nil {
+		if err := s.Engine.Follow(ctx, who.Learner, from, send); err != nil {
 			s.Log.Debug("an event stream ended", "error", err)
 		}
 	}
 	if !websocket.IsWebSocketUpgrade(r) {
 		follow(ctx, eventSource(w))
 	} else if left := s.followOnSocket(ctx, w, r, follow); left {
-		_ = s.Engine.ClosePage(s.closing, who.learner, page) // nobody is left to tell
+		_ = s.Engine.ClosePage(s.closing, who.Learner, page) // nobody is left to tell
 	}
 	return nil
+}
+
+// whileSignedIn returns a context that ends soon after the token expires or is revoked.
+func (s *Server) whileSignedIn(ctx context.Context, token string) (_ context.Context, stop func()) {
+	const recheck = 30 * time.Second
+	ctx, cancel := context.WithCancel(ctx)
+	var checking sync.WaitGroup
+	checking.Go(func() {
+		defer cancel()
+		for {
+			select {
+			case <-time.After(recheck):
+			case <-ctx.Done():
+				return
+			}
+			_, _, err := s.Verify(ctx, token)
+			if _, refused := errors.AsType[*fault.Error](err); refused {
+				return
+			}
+		}
+	})
+	return ctx, func() {
+		cancel()
+		checking.Wait()
+	}
 }
 
 func eventSource(w http.ResponseWriter) func(any) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/realtime"
+	"github.com/sayso-voice/sayso/web/api"
 )
 
 func (s *Server) routeThreads() {
@@ -15,7 +16,7 @@ func (s *Server) routeThreads() {
 			Assistant string `json:"assistant" minLength:"1"`
 		}
 	}
-	route(s, http.StatusCreated, http.MethodPost, "/v1/threads", "Start a thread",
+	api.Route(s.Router, http.StatusCreated, http.MethodPost, "/v1/threads", "Start a thread",
 		func(ctx context.Context, learner auth.Learner, in *threadRequest) (realtime.Thread, error) {
 			return s.Engine.CreateThread(ctx, learner, in.Body.Assistant)
 		})
@@ -24,15 +25,15 @@ func (s *Server) routeThreads() {
 		Threads []realtime.Thread `json:"threads"`
 		Next    string            `json:"next,omitempty"`
 	}
-	route(s, http.StatusOK, http.MethodGet, "/v1/threads", "List the learner's threads, newest first",
-		func(ctx context.Context, learner auth.Learner, in *Paging) (out threadList, err error) {
-			out.Threads, out.Next, err = listPage(*in, func(t realtime.Thread) string { return t.ID },
+	api.Route(s.Router, http.StatusOK, http.MethodGet, "/v1/threads", "List the learner's threads, newest first",
+		func(ctx context.Context, learner auth.Learner, in *api.Paging) (out threadList, err error) {
+			out.Threads, out.Next, err = api.ListPage(*in, func(t realtime.Thread) string { return t.ID },
 				func(page store.Page) ([]realtime.Thread, error) { return s.Engine.Threads(ctx, learner, page) })
 			return out, err
 		})
 
-	route(s, http.StatusOK, http.MethodGet, "/v1/threads/{id}", "Get a thread",
-		func(ctx context.Context, learner auth.Learner, in *byID) (realtime.Thread, error) {
+	api.Route(s.Router, http.StatusOK, http.MethodGet, "/v1/threads/{id}", "Get a thread",
+		func(ctx context.Context, learner auth.Learner, in *api.ByID) (realtime.Thread, error) {
 			return s.Engine.Thread(ctx, learner, in.ID)
 		})
 
@@ -45,7 +46,7 @@ func (s *Server) routeThreads() {
 		Events []realtime.Event `json:"events"`
 		More   bool             `json:"more"`
 	}
-	route(s, http.StatusOK, http.MethodGet, "/v1/threads/{id}/events", "Read a thread's stored events, oldest change first",
+	api.Route(s.Router, http.StatusOK, http.MethodGet, "/v1/threads/{id}/events", "Read a thread's stored events, oldest change first",
 		func(ctx context.Context, learner auth.Learner, in *eventsRequest) (out eventList, err error) {
 			out.Events, out.More, err = s.Engine.Events(ctx, learner, in.ID, in.After, in.Limit)
 			return out, err
@@ -58,18 +59,18 @@ func (s *Server) routeThreads() {
 			Page string `json:"page,omitempty" maxLength:"64" doc:"The id of the page that asks."`
 		}
 	}
-	route(s, http.StatusAccepted, http.MethodPost, "/v1/threads/{id}/messages", "Type a message; the reply comes on the event stream",
+	api.Route(s.Router, http.StatusAccepted, http.MethodPost, "/v1/threads/{id}/messages", "Type a message; the reply comes on the event stream",
 		func(ctx context.Context, learner auth.Learner, in *messageRequest) (realtime.Message, error) {
 			return s.Engine.Send(ctx, learner, in.ID, in.Body.Page, in.Body.Text)
 		})
 
-	route(s, http.StatusNoContent, http.MethodPost, "/v1/threads/{id}/stop", "Stop the reply under way",
-		func(ctx context.Context, learner auth.Learner, in *byID) (none, error) {
-			return none{}, s.Engine.Stop(ctx, learner, in.ID)
+	api.Route(s.Router, http.StatusNoContent, http.MethodPost, "/v1/threads/{id}/stop", "Stop the reply under way",
+		func(ctx context.Context, learner auth.Learner, in *api.ByID) (api.None, error) {
+			return api.None{}, s.Engine.Stop(ctx, learner, in.ID)
 		})
 
-	route(s, http.StatusNoContent, http.MethodDelete, "/v1/pages/{id}", "End what a closing page asked for",
-		func(ctx context.Context, learner auth.Learner, in *byID) (none, error) {
-			return none{}, s.Engine.ClosePage(ctx, learner, in.ID)
+	api.Route(s.Router, http.StatusNoContent, http.MethodDelete, "/v1/pages/{id}", "End what a closing page asked for",
+		func(ctx context.Context, learner auth.Learner, in *api.ByID) (api.None, error) {
+			return api.None{}, s.Engine.ClosePage(ctx, learner, in.ID)
 		})
 }

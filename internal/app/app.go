@@ -74,14 +74,14 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 		return nil, err
 	}
 	b := builder{cfg: cfg, Options: options, cleanups: &a.cleanups}
-	if parts.Workspaces, err = b.workspaces(); err != nil {
+	if parts.Directory, err = b.workspaces(); err != nil {
 		return nil, err
 	}
 	parts.Clock = media.NewClock()
 	a.cleanups.add(parts.Clock.Close)
 
 	a.Engine = realtime.NewEngine(parts)
-	server := web.New(web.Options{Engine: a.Engine, Tokens: a.Tokens, WebRTC: options.WebRTC, AllowedOrigins: cfg.AllowedOrigins, Log: options.Log})
+	server := web.New(web.Options{Engine: a.Engine, Verify: a.Tokens.Verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL, AllowedOrigins: cfg.AllowedOrigins, Log: options.Log})
 	a.Handler = server
 	a.cleanups.add(server.Close)
 	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends

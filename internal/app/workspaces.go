@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/llm/commands"
@@ -25,8 +26,19 @@ type builder struct {
 	cleanups *cleanups
 }
 
-func (b builder) workspaces() (map[string][]*realtime.Assistant, error) {
-	all := map[string][]*realtime.Assistant{}
+type directory map[string][]*realtime.Assistant
+
+func (d directory) HasWorkspace(name string) bool {
+	_, ok := d[name]
+	return ok
+}
+
+func (d directory) Assistants(learner auth.Learner) []*realtime.Assistant {
+	return d[learner.Workspace]
+}
+
+func (b builder) workspaces() (directory, error) {
+	all := directory{}
 	for _, workspace := range b.cfg.Workspaces {
 		connectors := map[string]*tools.Connector{}
 		for _, c := range workspace.Connectors {

@@ -15,7 +15,9 @@ type Config struct {
 	Listen string `yaml:"listen"`
 	Data   string `yaml:"data"`
 	// SecretKey is 32 bytes in base64. When empty, one is kept in the data folder.
-	SecretKey      string   `yaml:"secret_key" text:"env"`
+	SecretKey string `yaml:"secret_key" text:"env"`
+	// PublicURL is how browsers reach the server, when that is not as each request did.
+	PublicURL      string   `yaml:"public_url" text:"origin"`
 	AllowedOrigins []string `yaml:"allowed_origins" text:"origin"`
 	LogLevel       string   `yaml:"log_level" text:"lower"`
 	Network        Network  `yaml:"network"`

@@ -33,6 +33,9 @@ func (c Config) check() (p problems) {
 	if key, err := base64.StdEncoding.DecodeString(c.SecretKey); c.SecretKey != "" && (err != nil || len(key) != 32) {
 		p.add("secret_key", "expected 32 bytes in base64; `openssl rand -base64 32` makes them")
 	}
+	if c.PublicURL != "" && !originPattern.MatchString(c.PublicURL) {
+		p.add("public_url", "expected an address with no path, such as https://sayso.example")
+	}
 	for i, origin := range c.AllowedOrigins {
 		if !originPattern.MatchString(origin) {
 			p.add(index("allowed_origins", i), "expected an origin with no path or wildcard, such as https://school.example")

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/tools"
@@ -39,7 +40,7 @@ func (d Doctor) checkConnector(ctx context.Context, r *report, c config.Connecto
 		r.fail(err, "check that its server is running, then its url, transport and headers, and network.allow for a private address.")
 		return
 	}
-	offered := tools.NewCatalog(&tools.Connector{Name: c.Name, Source: source, Filter: c.Tools}).Toolset(ctx).Offered
+	offered := tools.NewCatalog(&tools.Connector{Name: c.Name, Source: source, Filter: c.Tools}).Toolset(ctx, auth.Learner{Role: auth.RoleOwner}).Offered
 	r.note("Tools: %d listed, %d offered.", len(definitions), len(offered))
 
 	wantListed := func(key string, names []string) {

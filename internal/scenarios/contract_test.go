@@ -72,7 +72,7 @@ func TestF10_BargeInKeepsOnlyWhatWasHeard(t *testing.T) {
 		if n := len(strings.Fields(cut.Message.Text)); n < 12 || n > 21 {
 			s.Errorf("the transcript keeps %d of 80 words, want about 17", n)
 		}
-		if can := s.app.Load().Engine.Workspaces["school"][0].Voices[0].Provider.Capabilities(); can.Truncates {
+		if can := s.voice().Provider.Capabilities(); can.Truncates {
 			if n := strings.Count(s.context(), "go "); n < 10 || n > 21 {
 				s.Errorf("the model remembers saying about %d words, want about 17", n)
 			}
@@ -148,7 +148,7 @@ func TestF9_CardLeftAloneIsSpokenThriceAndExpires(t *testing.T) {
 		near(s, "the expiry", c.shows(id, "expired", "not_run").at.Sub(asked), 45*time.Second, 10*time.Millisecond)
 
 		equal(s, "the number of prompts heard", len(spoken), 3)
-		wording := s.app.Load().Engine.Workspaces["school"][0].Voices[0].Prompts
+		wording := s.voice().Prompts
 		request, reminder := wording.Text(prompts.Request), wording.Text(prompts.Reminder)
 		for i, want := range []string{request, reminder, reminder} {
 			near(s, "a prompt's start", spoken[i].start.Sub(asked), time.Duration(i)*20*time.Second, 400*time.Millisecond)

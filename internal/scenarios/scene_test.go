@@ -28,6 +28,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/testkit/emulators"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
 	"github.com/sayso-voice/sayso/media"
+	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
 	"github.com/sayso-voice/sayso/voiceproviders/voicetest"
 )
@@ -170,6 +171,11 @@ func (s *scene) start() {
 		s.Fatal(err)
 	}
 	s.app.Store(server)
+}
+
+// voice is the running assistant's first.
+func (s *scene) voice() realtime.Voice {
+	return s.app.Load().Engine.Directory.Assistants(auth.Learner{Workspace: "school", Role: auth.RoleLearner})[0].Voices[0]
 }
 
 func (s *scene) restart() {

@@ -17,6 +17,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
+
+	"github.com/sayso-voice/sayso/internal/fault"
 )
 
 //go:embed migrations/*.sql
@@ -25,7 +27,7 @@ var migrations embed.FS
 const databaseFile, lockFile = "sayso.db", "lock"
 
 // ErrNotFound also stands for a record that belongs to someone else.
-var ErrNotFound = errors.New("not found")
+var ErrNotFound = fault.New(fault.NotFound, "not found")
 
 // DB is the database. Its embedded pool only reads.
 type DB struct {

@@ -1,0 +1,41 @@
+// Package auth says who a request is from.
+package auth
+
+import (
+	"context"
+	"time"
+)
+
+// Role is what a user may do in a workspace.
+type Role string
+
+// The roles. An anonymous visitor comes from a site that lets people in without signing in.
+const (
+	RoleOwner     Role = "owner"
+	RoleAdmin     Role = "admin"
+	RoleLearner   Role = "learner"
+	RoleAnonymous Role = "anonymous"
+)
+
+// Administers reports whether the role may use the console.
+func (r Role) Administers() bool { return r == RoleOwner || r == RoleAdmin }
+
+// Learner is one user of one workspace, in whatever role.
+type Learner struct {
+	Workspace string `json:"workspace"`
+	ID        string `json:"user"`
+	Role      Role   `json:"role" enum:"owner,admin,learner,anonymous"`
+	Email     string `json:"email,omitempty"`
+	Name      string `json:"name,omitempty"`
+	// Site is the partner site or course platform that vouches for the learner, if one does.
+	Site string `json:"site,omitempty"`
+	// Course is what that platform says the learner came from.
+	Course string `json:"course,omitempty"`
+}
+
+// Key identifies the learner across workspaces.
+func (l Learner) Key() string { return l.Workspace + "\x00" + l.ID }
+
+// Verifier returns a bearer token's learner, and when the token expires if it
+// does. A token that is no good gives a *fault.Error of kind Unauthorized.
+type Verifier func(ctx context.Context, token string) (Learner, time.Time, error)
