@@ -7,6 +7,10 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/pion/transport/v5"
+
+	"github.com/pion/transport/v5"
+
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
@@ -27,6 +31,10 @@ type Options struct {
 	WebRTC *media.WebRTC
 	// Dial replaces the network for providers, models and connectors.
 	Dial upstream.DialFunc
+	// Packets replaces it for a provider's UDP.
+	Packets transport.Net
+	// Packets replaces it for a provider's UDP.
+	Packets transport.Net
 	// ConnectorDial replaces it for the connector with a given URL, such as one that lives in this process.
 	ConnectorDial map[string]upstream.DialFunc
 }

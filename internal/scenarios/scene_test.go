@@ -49,6 +49,7 @@ type scene struct {
 	provider string
 	network  *testkit.Network
 	cfg      config.Config
+	options  app.Options
 	model    *voicetest.Model // the mind of every emulator
 	script   emulator.Script
 	emulator emulator.Emulator // nil for the offline provider
@@ -152,6 +153,9 @@ func (s *scene) addVoice(provider string) emulator.Emulator {
 	}
 	server := emulators.New(provider, s.script)
 	settings := server.Config(s.network.Serve(s, server))
+	if settings.Packets != nil {
+		s.options.Packets = settings.Packets
+	}
 	s.cfg.Providers[provider] = config.Account{APIKey: settings.APIKey, URL: settings.URL}
 	s.assistant().Voice = append(s.assistant().Voice, config.Voice{Provider: provider, Model: settings.Model, Voice: settings.Voice, Options: settings.Options})
 	s.Cleanup(func() {
@@ -166,7 +170,8 @@ func (s *scene) addVoice(provider string) emulator.Emulator {
 
 func (s *scene) start() {
 	s.Helper()
-	server, err := app.New(s.Context(), s.cfg, app.Options{Dial: s.network.Dial, Log: slog.New(slog.NewTextHandler(&s.logs, nil))})
+	s.options.Dial, s.options.Log = s.network.Dial, slog.New(slog.NewTextHandler(&s.logs, nil))
+	server, err := app.New(s.Context(), s.cfg, s.options)
 	if err != nil {
 		s.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sayso-voice/sayso/voiceproviders"
+	"github.com/sayso-voice/sayso/voiceproviders/anam"
 	"github.com/sayso-voice/sayso/voiceproviders/cartesia"
 	"github.com/sayso-voice/sayso/voiceproviders/elevenlabs"
 	"github.com/sayso-voice/sayso/voiceproviders/gemini"
@@ -18,6 +19,7 @@ import (
 )
 
 var providers = map[string]func(voiceproviders.Config) (voiceproviders.Provider, error){
+	"anam":       anam.New,
 	"cartesia":   cartesia.New,
 	"elevenlabs": elevenlabs.New,
 	"gemini":     gemini.New,
