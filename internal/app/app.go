@@ -9,8 +9,6 @@ import (
 
 	"github.com/pion/transport/v5"
 
-	"github.com/pion/transport/v5"
-
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
@@ -31,8 +29,6 @@ type Options struct {
 	WebRTC *media.WebRTC
 	// Dial replaces the network for providers, models and connectors.
 	Dial upstream.DialFunc
-	// Packets replaces it for a provider's UDP.
-	Packets transport.Net
 	// Packets replaces it for a provider's UDP.
 	Packets transport.Net
 	// ConnectorDial replaces it for the connector with a given URL, such as one that lives in this process.

@@ -120,5 +120,5 @@ func (o Options) Model(cfg config.Config, m config.Model) (llm.Model, error) {
 func (o Options) Voice(cfg config.Config, v config.Voice) (voiceproviders.Provider, error) {
 	account := cfg.Providers[v.Provider]
 	return registry.New(v.Provider, voiceproviders.Config{APIKey: account.APIKey, URL: account.URL,
-		Model: v.Model, Voice: v.Voice, Options: v.Options, Dial: o.Dial, Packets: o.Packets, Packets: o.Packets, Log: o.Log})
+		Model: v.Model, Voice: v.Voice, Options: v.Options, Dial: o.Dial, Packets: o.Packets, Log: o.Log})
 }
