@@ -13,7 +13,6 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/app"
 	"github.com/sayso-voice/sayso/internal/config"
-	"github.com/sayso-voice/sayso/internal/upstream"
 )
 
 // Doctor examines one configuration.
@@ -21,8 +20,8 @@ type Doctor struct {
 	Config config.Config
 	// Timeout bounds each check.
 	Timeout time.Duration
-	// Dial replaces the network for providers, models and connectors.
-	Dial upstream.DialFunc
+	// Outside replaces the network for providers, models and connectors.
+	Outside app.Options
 }
 
 // check is one heading of the output.
@@ -77,7 +76,8 @@ func (d Doctor) Run(ctx context.Context, out io.Writer) error {
 
 // parts makes connectors, models and providers just as the server does.
 func (d Doctor) parts(log slog.Handler) app.Options {
-	return app.Options{Dial: d.Dial, Log: slog.New(log)}
+	d.Outside.Log = slog.New(log)
+	return d.Outside
 }
 
 func (d Doctor) assistants() (all []config.Assistant) {

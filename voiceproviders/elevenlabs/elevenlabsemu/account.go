@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -165,6 +166,9 @@ func (s *Server) createAgent(_ *http.Request, body object) (any, *refusal) {
 	return object{"agent_id": agent["agent_id"]}, nil
 }
 
+// modelFamilies stands for the API's long enumeration of models.
+var modelFamilies = regexp.MustCompile(`^(claude|custom|deepseek|gemini|glm|gpt|grok|nemotron|qwen|watt)`)
+
 func (s *Server) checkAgent(agent object) *refusal {
 	config := field[object](agent, "conversation_config")
 	tts, english := field[string](config, "tts.model_id"), field[string](config, "agent.language") == "en"
@@ -175,6 +179,9 @@ func (s *Server) checkAgent(agent object) *refusal {
 		return &refusal{http.StatusBadRequest, "Non-english Agents must use turbo or flash v2_5."}
 	case timeout != -1 && (timeout < 1 || timeout > 30):
 		return unprocessable("turn_timeout is out of range")
+	}
+	if model := field[string](config, "agent.prompt.llm"); model != "" && !modelFamilies.MatchString(model) {
+		return unprocessable("there is no llm %s", model)
 	}
 	for _, event := range field[[]any](config, "conversation.client_events") {
 		if !slices.Contains(clientEvents, fmt.Sprint(event)) {
