@@ -1,7 +1,6 @@
 package connector_test
 
 import (
-	"bufio"
 	"context"
 	"slices"
 	"strings"
@@ -12,28 +11,6 @@ import (
 	"github.com/sayso-voice/sayso/tools/connector"
 )
 
-// startEverything runs the MCP project's reference server on loopback.
-func startEverything(t *testing.T, mode string) (url string) {
-	t.Helper()
-	server := testkit.Node(t, "--import", "./loopback.mjs", "node_modules/@modelcontextprotocol/server-everything/dist/index.js", mode)
-	server.Env = []string{} // one of its tools prints the environment
-	stdout, err := server.StdoutPipe()
-	if err == nil {
-		err = server.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() })
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		if port, ok := strings.CutPrefix(lines.Text(), "port "); ok {
-			return "http://127.0.0.1:" + port
-		}
-	}
-	t.Fatal("server-everything did not start")
-	return ""
-}
-
 func TestServerEverything(t *testing.T) {
 	for mode, configs := range map[string][]connector.Config{
 		"streamableHttp": {{URL: "/mcp"}},
@@ -41,7 +18,7 @@ func TestServerEverything(t *testing.T) {
 	} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
-			base := startEverything(t, mode)
+			base := testkit.Everything(t, mode)
 			for _, config := range configs {
 				config.URL, config.Guard = base+config.URL, allow("127.0.0.1/32")
 				c, ctx := open(t, config), t.Context()
