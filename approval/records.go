@@ -54,6 +54,11 @@ func (s *Service) List(ctx context.Context, learner auth.Learner, state State, p
 	return findOwn(ctx, s.db, learner, `state = $5 AND `+paged, page.Cursor(), page.Limit, state)
 }
 
+// PendingIn returns a whole workspace's open cards, newest first.
+func (s *Service) PendingIn(ctx context.Context, workspace string, page store.Page) ([]Approval, error) {
+	return find(ctx, s.db, `workspace = $1 AND state = 'pending' AND id < $2 ORDER BY id DESC LIMIT $3`, workspace, page.Cursor(), page.Limit)
+}
+
 // ChangedSince returns the next few of the learner's approvals to have changed after a revision.
 func (s *Service) ChangedSince(ctx context.Context, learner auth.Learner, revision int64, limit int) ([]Approval, error) {
 	return findOwn(ctx, s.db, learner, `revision > $3 ORDER BY revision LIMIT $4`, revision, limit)

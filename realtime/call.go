@@ -20,6 +20,7 @@ type call struct {
 	muted   bool
 	paused  bool
 	prompt  prompt
+	madeAt  time.Time
 	// The call ends at whichever of these comes first.
 	noSoundAt, idleAt, endsAt time.Time
 }

@@ -111,7 +111,7 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	c := e.newConversation(learner, assistant, threadID, req.Page)
 	stream := media.NewStream(e.Clock)
 	stream.SetMaxQueued(e.Limits.SpeechQueued)
-	c.call = &call{stream: stream, endsAt: time.Now().Add(e.Limits.CallLength)}
+	c.call = &call{stream: stream, madeAt: store.Now(), endsAt: time.Now().Add(e.Limits.CallLength)}
 	c.playback.stream, c.failover = stream, newFailover(assistant.Voices)
 	c.setMuted(false)
 	c.presence.set(false)

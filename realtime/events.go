@@ -88,6 +88,7 @@ const (
 	endShutdown EndReason = "shutdown"
 	endProvider EndReason = "provider_failed"
 	endInText   EndReason = "continued_in_text"
+	endByAdmin  EndReason = "ended_by_admin"
 	endFault    EndReason = "error"
 	endAnswered EndReason = "answered" // a text reply that is complete
 )

@@ -66,7 +66,7 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 	c.working, c.called[call.ID] = append(c.working, t), t
 
 	caller := tools.Caller{
-		Learner: c.learner, ThreadID: c.threadID, Scope: l.id, Offered: c.toolset, Window: approval.TextWindow,
+		Learner: c.learner, Assistant: c.assistant.Name, ThreadID: c.threadID, Scope: l.id, Offered: c.toolset, Window: approval.TextWindow,
 		NthInTurn: c.turn.toolCalls, Present: c.presence.wait,
 		OnStep:     func(step tools.Step) { c.post(func() { c.onStep(t, step) }) },
 		OnApproval: func(card approval.Approval) { c.post(func() { c.onCard(t, card) }) },

@@ -39,9 +39,10 @@ func (g *Gate) Abandon() { g.abandon() }
 
 // Caller is the conversation that a tool call comes from.
 type Caller struct {
-	Learner  auth.Learner
-	ThreadID string // empty in an unbound call
-	CallID   string // empty in text chat
+	Learner   auth.Learner
+	Assistant string
+	ThreadID  string // empty in an unbound call
+	CallID    string // empty in text chat
 	// Scope is the provider session, within which call ids are unique.
 	Scope string
 	// Offered is what the model was shown.
@@ -258,7 +259,7 @@ func (p *passage) record(ctx context.Context, step Step, run approval.Run) error
 				return err
 			}
 		}
-		return p.gate.update(ctx, tx, p.caller.ThreadID, step)
+		return p.gate.update(ctx, tx, p.caller.ThreadID, step, p.permit)
 	})
 	if err == nil && p.permit == permitApproval {
 		p.caller.OnApproval(card)

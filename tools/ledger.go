@@ -1,9 +1,12 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 
+	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -34,10 +37,11 @@ func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, 
 			return err
 		}
 		inserted, err := tx.ExecContext(ctx, `INSERT INTO tool_calls (id, workspace, learner, thread_id, seq, scope, provider_call_id,
-				model_name, connector, tool, arguments, permit, status, result, created_at, updated_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, '', $12, '', $13, $13) ON CONFLICT (scope, provider_call_id) DO NOTHING`,
+				model_name, connector, tool, arguments, permit, status, decision, outcome, result, created_at, updated_at, email, assistant)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, '', $12, '', $12, '', $13, $13, $14, $15) ON CONFLICT (scope, provider_call_id) DO NOTHING`,
 			step.ID, caller.Learner.Workspace, caller.Learner.ID, caller.ThreadID, seq, caller.Scope, providerCallID,
-			step.ModelName, step.Connector, step.Tool, string(step.Arguments), step.Status, store.Now().UnixMicro())
+			step.ModelName, step.Connector, step.Tool, string(step.Arguments), step.Status, store.Now().UnixMicro(),
+			caller.Learner.Email, caller.Assistant)
 		if err != nil {
 			return err
 		}
@@ -48,13 +52,20 @@ func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, 
 	})
 }
 
-func (g *Gate) update(ctx context.Context, tx *store.Tx, threadID string, step Step) error {
+// update stores a step's new form. permit is what allows it, even if it was never sent.
+func (g *Gate) update(ctx context.Context, tx *store.Tx, threadID string, step Step, permit string) error {
 	seq, err := g.announce(ctx, tx, threadID)
 	if err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, `UPDATE tool_calls SET seq = $2, permit = $3, status = $4, result = $5, updated_at = $6 WHERE id = $1`,
-		step.ID, seq, step.Permit, step.Status, step.Result, store.Now().UnixMicro())
+	outcome := string(step.Status)
+	if step.Permit == "" {
+		outcome = string(approval.NotRun)
+	}
+	withoutCard, _, _ := strings.Cut(cmp.Or(permit, "refused"), ":")
+	_, err = tx.ExecContext(ctx, `UPDATE tool_calls SET seq = $2, permit = $3, status = $4, result = $5, updated_at = $6, outcome = $7,
+		decision = COALESCE((SELECT COALESCE(NULLIF(decision, ''), state) FROM approvals WHERE id = $1), $8) WHERE id = $1`,
+		step.ID, seq, step.Permit, step.Status, step.Result, store.Now().UnixMicro(), outcome, withoutCard)
 	return err
 }
 
@@ -76,6 +87,9 @@ func (g *Gate) Recover(ctx context.Context) error {
 		threadID string
 	}
 	return g.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := g.approvals.Recover(ctx, tx, reason); err != nil {
+			return err
+		}
 		open, err := store.All(ctx, tx, func(s *openStep) []any { return []any{&s.ID, &s.threadID, &s.Permit, &s.Status} },
 			`SELECT id, thread_id, permit, status FROM tool_calls WHERE status IN ('waiting', 'running')`)
 		if err != nil {
@@ -87,10 +101,10 @@ func (g *Gate) Recover(ctx context.Context) error {
 			} else {
 				s.Status = Failed
 			}
-			if err := g.update(ctx, tx, s.threadID, s.Step); err != nil {
+			if err := g.update(ctx, tx, s.threadID, s.Step, s.Permit); err != nil {
 				return err
 			}
 		}
-		return g.approvals.Recover(ctx, tx, reason)
+		return nil
 	})
 }

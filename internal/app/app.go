@@ -20,6 +20,7 @@ import (
 	"github.com/sayso-voice/sayso/tools"
 	"github.com/sayso-voice/sayso/voiceproviders/cascade"
 	"github.com/sayso-voice/sayso/web"
+	"github.com/sayso-voice/sayso/web/auditapi"
 )
 
 // Options are the parts of the outside world that the caller supplies.
@@ -86,6 +87,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 
 	a.Engine = realtime.NewEngine(parts)
 	server := web.New(web.Options{Engine: a.Engine, Verify: a.Tokens.Verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL, AllowedOrigins: cfg.AllowedOrigins, Log: options.Log})
+	auditapi.Mount(server.Router, a.Engine)
 	a.Handler = server
 	a.cleanups.add(server.Close)
 	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends

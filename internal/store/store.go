@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/pressly/goose/v3"
@@ -127,3 +128,9 @@ func (db *DB) Close() error {
 
 // NewID returns an id that sorts after all that this process made before it.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// FirstID sorts before every id made from t on, and after every earlier one.
+func FirstID(t time.Time) string {
+	ms := max(t.UnixMilli(), 0)
+	return fmt.Sprintf("%08x-%04x", ms>>16, ms&0xffff)
+}

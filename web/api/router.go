@@ -63,7 +63,7 @@ type ByID struct {
 // Route adds a JSON operation. With status 204 it has no response body. On a
 // public route the learner is the zero value.
 func Route[In, Out any](r *Router, status int, method, path, summary string, handle func(context.Context, auth.Learner, *In) (Out, error)) {
-	operation := describe(method, path, summary)
+	operation := Describe(method, path, summary)
 	operation.DefaultStatus = status
 	operation.MaxBodyBytes = r.bodyLimit + 1 // huma refuses a body of exactly its limit
 	call := func(ctx context.Context, in *In) (Out, error) {
@@ -91,7 +91,7 @@ var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 // Raw adds a route that writes its own response, such as a socket, a download or
 // a redirect. An error that serve returns, before it has written, is the answer.
 func (r *Router) Raw(method, path, summary string, serve func(http.ResponseWriter, *http.Request) error) {
-	operation := describe(method, path, summary)
+	operation := Describe(method, path, summary)
 	operation.Responses = map[string]*huma.Response{"default": {Description: summary}}
 	for _, name := range pathParameter.FindAllStringSubmatch(path, -1) {
 		operation.Parameters = append(operation.Parameters, &huma.Param{Name: name[1], In: "path", Required: true, Schema: &huma.Schema{Type: "string"}})
@@ -105,7 +105,8 @@ func (r *Router) Raw(method, path, summary string, serve func(http.ResponseWrite
 	})
 }
 
-func describe(method, path, summary string) huma.Operation {
+// Describe starts the description of a route.
+func Describe(method, path, summary string) huma.Operation {
 	operation := huma.Operation{OperationID: huma.GenerateOperationID(method, path, (*None)(nil)), Method: method, Path: path, Summary: summary}
 	if NeedsToken(path) {
 		operation.Security = []map[string][]string{{"token": {}}}

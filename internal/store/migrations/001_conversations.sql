@@ -29,6 +29,8 @@ CREATE TABLE tool_calls (
     id               TEXT PRIMARY KEY,
     workspace        TEXT NOT NULL,
     learner          TEXT NOT NULL,
+    email            TEXT NOT NULL,
+    assistant        TEXT NOT NULL,
     thread_id        TEXT NOT NULL,
     seq              BIGINT NOT NULL,
     scope            TEXT NOT NULL, -- the provider session in which provider_call_id is unique
@@ -39,6 +41,8 @@ CREATE TABLE tool_calls (
     arguments        TEXT NOT NULL,
     permit           TEXT NOT NULL, -- once sent: 'free', 'approval' (of the same id), or 'grant:<id>'
     status           TEXT NOT NULL,
+    decision         TEXT NOT NULL, -- the approval's ending, or 'free', 'grant' or 'refused'
+    outcome          TEXT NOT NULL, -- the status, or 'not_run' for a call that ended unsent
     result           TEXT NOT NULL,
     created_at       BIGINT NOT NULL,
     updated_at       BIGINT NOT NULL,
@@ -46,6 +50,13 @@ CREATE TABLE tool_calls (
 );
 CREATE INDEX tool_calls_by_thread ON tool_calls (thread_id, id);
 CREATE INDEX tool_calls_by_seq ON tool_calls (thread_id, seq);
+CREATE INDEX tool_calls_by_workspace ON tool_calls (workspace, id);
+CREATE INDEX tool_calls_by_learner ON tool_calls (workspace, learner, id);
+CREATE INDEX tool_calls_by_email ON tool_calls (workspace, email, id);
+CREATE INDEX tool_calls_by_connector ON tool_calls (workspace, connector, id);
+CREATE INDEX tool_calls_by_tool ON tool_calls (workspace, tool, id);
+CREATE INDEX tool_calls_by_decision ON tool_calls (workspace, decision, id);
+CREATE INDEX tool_calls_by_outcome ON tool_calls (workspace, outcome, id);
 CREATE INDEX tool_calls_open ON tool_calls (id) WHERE status IN ('waiting', 'running');
 
 -- Each change to one of a learner's approvals takes the learner's next revision.
@@ -81,6 +92,7 @@ CREATE TABLE approvals (
 CREATE INDEX approvals_by_learner ON approvals (workspace, learner, id);
 CREATE INDEX approvals_by_state ON approvals (workspace, learner, state, id);
 CREATE INDEX approvals_by_revision ON approvals (workspace, learner, revision);
+CREATE INDEX approvals_pending ON approvals (workspace, id) WHERE state = 'pending';
 CREATE INDEX approvals_by_thread ON approvals (thread_id);
 CREATE INDEX approvals_open ON approvals (id)
     WHERE state = 'pending' OR (state = 'approved' AND run IN ('not_run', 'running') AND reason = '');
