@@ -133,6 +133,23 @@ func (c *Connector) Check(ctx context.Context) error {
 	return nil
 }
 
+// Health returns why the last attempt to connect failed, or nil if it did not. It does no I/O.
+func (c *Connector) Health() error {
+	c.mu.Lock()
+	failure, known := c.failure, c.list != nil
+	c.mu.Unlock()
+	switch {
+	case failure != nil:
+		return c.named(failure)
+	case !known:
+		return c.named(errConnecting)
+	}
+	return nil
+}
+
+// Retry cuts short the wait before the next attempt to connect.
+func (c *Connector) Retry() { signal(c.wanted) }
+
 // named makes an error fit to leave the package.
 func (c *Connector) named(err error) error {
 	const longest = 500 // characters; a server's own wording can be of any length

@@ -2,7 +2,6 @@ package connector
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -83,6 +82,9 @@ func explain(err error) error {
 	if e, ok := errors.AsType[*statusError](err); ok {
 		return e
 	}
+	if e, ok := errors.AsType[*RefusalError](err); ok {
+		return e
+	}
 	if e, ok := errors.AsType[*transport.Error](err); ok {
 		err = e.Err
 	}
@@ -90,9 +92,6 @@ func explain(err error) error {
 		err = e.Err
 	}
 	operation, _ := errors.AsType[*net.OpError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	timeout, _ := errors.AsType[net.Error](err)
 
 	var message string
 	switch {
@@ -102,16 +101,17 @@ func explain(err error) error {
 		message = "the answer is too large for limits.tool_result_read"
 	case errors.Is(err, context.Canceled):
 		message = "the request was cancelled"
-	case timeout != nil && timeout.Timeout():
+	case timedOut(err):
 		message = "timed out waiting for the server"
-	case untrusted, notTLS, errors.Is(err, http.ErrSchemeMismatch), operation != nil && operation.Op == "remote error":
+	case failedTLS(err):
 		message = "the TLS connection failed: " + err.Error()
 	case operation != nil && operation.Op == "dial":
 		message = "the server could not be reached: " + operation.Err.Error()
 	case operation != nil, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		message = "the server dropped the connection"
 	default:
-		message = "the server gave no valid MCP answer: " + err.Error()
+		err = fmt.Errorf("%w: %w", errNotMCP, err)
+		message = err.Error()
 	}
 	return rewordedError{message, err}
 }
