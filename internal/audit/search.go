@@ -42,8 +42,8 @@ func (e *LogEntry) fields() []any {
 const (
 	toolAction      = "tool.call"
 	selectToolCalls = `SELECT id, 'tool', created_at, learner, email, '` + toolAction + `', connector || '/' || tool, connector, tool, assistant,
-		arguments, decision, outcome, result FROM tool_calls`
-	selectChanges = `SELECT id, 'change', created_at, actor, email, action, target, '', '', '', details, '', '', '' FROM changes`
+		arguments, decision, outcome, result`
+	selectChanges = `SELECT id, 'change', created_at, actor, email, action, target, '', '', '', details, '', '', ''`
 )
 
 // Filter narrows the log. Each field that is set must match exactly.
@@ -65,22 +65,18 @@ type match struct{ column, value string }
 // Search returns a page of a workspace's log, newest first.
 func Search(ctx context.Context, db store.Querier, workspace string, f Filter, page store.Page) ([]LogEntry, error) {
 	user, action := strings.TrimSpace(f.User), strings.TrimSpace(f.Action)
-	// Likeliest to be rare first, since the first is the one looked up in an index.
 	ofTools := []match{{"tool", strings.TrimSpace(f.Tool)}, {"outcome", f.Outcome}, {"connector", strings.TrimSpace(f.Connector)}, {"decision", f.Decision}}
-	if f.Outcome == "succeeded" {
-		ofTools = append(slices.Delete(ofTools, 1, 2), match{"outcome", f.Outcome})
-	}
 	aboutTools := action == toolAction || slices.ContainsFunc(ofTools, func(m match) bool { return m.value != "" })
 
 	entries := []LogEntry{}
 	for _, table := range []struct {
-		wanted  bool
-		query   string
-		user    string
-		matches []match
+		wanted        bool
+		name, columns string
+		user          string
+		matches       []match
 	}{
-		{f.Kind != KindChange && (action == "" || action == toolAction), selectToolCalls, "learner", ofTools},
-		{f.Kind != KindTool && !aboutTools, selectChanges, "actor", []match{{"action", action}}},
+		{f.Kind != KindChange && (action == "" || action == toolAction), "tool_calls", selectToolCalls, "learner", ofTools},
+		{f.Kind != KindTool && !aboutTools, "changes", selectChanges, "actor", []match{{"action", action}}},
 	} {
 		if !table.wanted {
 			continue
@@ -91,7 +87,7 @@ func Search(ctx context.Context, db store.Querier, workspace string, f Filter, p
 			users = slices.Compact(append(users, match{"email", user}, match{"email", strings.ToLower(user)}))
 		}
 		for _, who := range users {
-			found, err := f.query(ctx, db, table.query, workspace, append([]match{who}, table.matches...), page)
+			found, err := f.query(ctx, db, table.name, table.columns, workspace, append([]match{who}, table.matches...), page)
 			if err != nil {
 				return nil, err
 			}
@@ -103,7 +99,7 @@ func Search(ctx context.Context, db store.Querier, workspace string, f Filter, p
 	return entries[:min(len(entries), page.Limit)], nil
 }
 
-func (f Filter) query(ctx context.Context, db store.Querier, selection, workspace string, matches []match, page store.Page) ([]LogEntry, error) {
+func (f Filter) query(ctx context.Context, db store.Querier, table, selection, workspace string, matches []match, page store.Page) ([]LogEntry, error) {
 	// An id begins with its time, so bounds on ids keep a range of dates within the index.
 	// It is taken a moment before its row is stored, hence the margin.
 	const margin = time.Minute
@@ -115,16 +111,53 @@ func (f Filter) query(ctx context.Context, db store.Querier, selection, workspac
 	if !f.Until.IsZero() {
 		to, until = min(to, store.FirstID(f.Until.Add(margin))), f.Until.UnixMicro()
 	}
-	args := []any{workspace, from, to, since, until, page.Limit}
-	var where strings.Builder
-	unindexed := ""
-	for _, m := range matches {
-		if m.value != "" {
-			args = append(args, m.value)
-			fmt.Fprintf(&where, " AND %s%s = $%d", m.column, unindexed, len(args))
-			unindexed = " || ''" // an expression, so that the planner keeps to the first column's index
+	matches = slices.DeleteFunc(matches, func(m match) bool { return m.value == "" })
+	within := ` FROM ` + table + ` WHERE workspace = $1 AND id >= $2 AND id < $3`
+	indexed, err := rarest(ctx, db, within, []any{workspace, from, to}, matches)
+	if err != nil {
+		return nil, err
+	}
+	where, args := conditions(matches, indexed, []any{workspace, from, to, since, until, page.Limit})
+	return store.All(ctx, db, (*LogEntry).fields, selection+within+` AND created_at >= $4 AND created_at < $5`+where+` ORDER BY id DESC LIMIT $6`, args...)
+}
+
+// rarest picks the matches whose index has the fewest rows to go through. The
+// planner cannot: it does not know that "denied" is rare and "succeeded" is not.
+func rarest(ctx context.Context, db store.Querier, within string, bounds []any, matches []match) (best []match, _ error) {
+	if len(matches) < 2 {
+		return matches, nil
+	}
+	indexes := slices.Collect(slices.Chunk(matches, 1))
+	if ending := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return m.column != "decision" && m.column != "outcome" }); len(ending) == 2 {
+		indexes = slices.Insert(indexes, 0, ending)
+	}
+	fewest := 30_000 // counting further would cost more than it saves
+	for _, index := range indexes {
+		where, args := conditions(index, index, append(slices.Clip(bounds), fewest))
+		n, err := store.First(store.All(ctx, db, func(n *int) []any { return []any{n} }, `SELECT COUNT(*) FROM (SELECT 1`+within+where+` LIMIT $4) AS few`, args...))
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || n < fewest {
+			best, fewest = index, n
 		}
 	}
-	return store.All(ctx, db, (*LogEntry).fields, selection+
-		` WHERE workspace = $1 AND id >= $2 AND id < $3 AND created_at >= $4 AND created_at < $5`+where.String()+` ORDER BY id DESC LIMIT $6`, args...)
+	return best, nil
+}
+
+// conditions writes matches as SQL. Those that are not to be looked up in an index become expressions.
+func conditions(matches, indexed []match, args []any) (string, []any) {
+	if len(matches) == 0 {
+		return ` AND id <> ''`, args // opens the index of the whole workspace
+	}
+	var where strings.Builder
+	for _, m := range matches {
+		column := m.column
+		if !slices.Contains(indexed, m) {
+			column += " || ''"
+		}
+		args = append(args, m.value)
+		fmt.Fprintf(&where, " AND %s = $%d", column, len(args))
+	}
+	return where.String(), args
 }

@@ -25,7 +25,8 @@ type benchCmd struct {
 	Providers  []string      `help:"For the second table. The default is all."`
 	TurnCalls  int           `default:"25" help:"How many calls at once, for the second table."`
 	Window     time.Duration `default:"10s" help:"How long each row is measured."`
-	Only       string        `default:"" enum:",load,turns" help:"Print only the first table (load) or the second (turns)."`
+	AuditRows  int           `default:"1000000" help:"How many tool calls the audit log holds."`
+	Only       []string      `help:"Print only these tables, such as load, turns or audit."`
 }
 
 type relayCmd struct {
@@ -50,6 +51,11 @@ func (b *benchCmd) Validate() error {
 	if slices.Min(append(b.Calls, b.TurnCalls)) < 1 || b.Window < turnCycle || b.Window > longestWindow {
 		return fmt.Errorf("there must be at least one call, and the window must be from %v to %v", turnCycle, longestWindow)
 	}
+	for _, name := range b.Only {
+		if !slices.ContainsFunc(b.tables(), func(t table) bool { return t.name == name }) {
+			return fmt.Errorf("there is no table %q", name)
+		}
+	}
 	for _, name := range b.Providers {
 		if !slices.ContainsFunc(providers, func(p provider) bool { return p.name == name }) {
 			return fmt.Errorf("there is no emulator for %q", name)
@@ -61,15 +67,27 @@ func (b *benchCmd) Validate() error {
 func (b *benchCmd) Run(ctx context.Context) error {
 	fmt.Printf("%d cores, shared by the server, the callers and the emulators. %v a row.\n", runtime.NumCPU(), b.Window)
 	fmt.Println("CPU is the server's milliseconds per call per second. Delays are in milliseconds.")
-	if b.Only != "turns" {
-		if err := b.loadTable(ctx, os.Stdout); err != nil {
-			return err
+	for _, t := range b.tables() {
+		if len(b.Only) == 0 || slices.Contains(b.Only, t.name) {
+			if err := t.print(ctx, os.Stdout); err != nil {
+				return err
+			}
 		}
 	}
-	if b.Only != "load" {
-		return b.turnTable(ctx, os.Stdout)
-	}
 	return nil
+}
+
+type table struct {
+	name  string
+	print func(context.Context, io.Writer) error
+}
+
+func (b *benchCmd) tables() []table {
+	return []table{
+		{"load", b.loadTable},
+		{"turns", b.turnTable},
+		{"audit", b.auditTable},
+	}
 }
 
 func (b *benchCmd) loadTable(ctx context.Context, w io.Writer) error {

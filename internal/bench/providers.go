@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/sayso-voice/sayso/voiceproviders/anam/anamemu"
 	"github.com/sayso-voice/sayso/voiceproviders/cartesia/cartesiaemu"
 	"github.com/sayso-voice/sayso/voiceproviders/elevenlabs/elevenlabsemu"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
@@ -12,8 +13,8 @@ import (
 
 // provider is a row of the second table.
 type provider struct {
-	name    string // as in the configuration
-	emulate func(emulator.Script) emulator.Emulator
+	name    string                                  // as in the configuration
+	emulate func(emulator.Script) emulator.Emulator // nil for the offline provider
 }
 
 func emulated[E emulator.Emulator](name string, build func(emulator.Script) E) provider {
@@ -26,5 +27,7 @@ var providers = []provider{
 	emulated("gemini", geminiemu.New),
 	emulated("elevenlabs", elevenlabsemu.New),
 	emulated("cartesia", cartesiaemu.New),
+	emulated("anam", anamemu.New),
 	emulated("selfhosted", selfhostedemu.New),
+	{name: "offline"},
 }

@@ -164,7 +164,7 @@ type usage struct {
 }
 
 func (s *server) usage() (usage, error) {
-	const userTime, systemTime, residentPages = 11, 12, 21 // fields after the name; see proc(5)
+	const userTime, systemTime, childUserTime, childSystemTime, residentPages = 11, 12, 13, 14, 21 // fields after the name; see proc(5)
 	const tick = 10 * time.Millisecond
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
 	if err != nil {
@@ -174,7 +174,7 @@ func (s *server) usage() (usage, error) {
 	number := func(i int) int { n, _ := strconv.Atoi(string(fields[i])); return n }
 	return usage{
 		at:  time.Now(),
-		cpu: time.Duration(number(userTime)+number(systemTime)) * tick,
+		cpu: time.Duration(number(userTime)+number(systemTime)+number(childUserTime)+number(childSystemTime)) * tick,
 		mib: float64(number(residentPages)*os.Getpagesize()) / (1 << 20),
 	}, nil
 }

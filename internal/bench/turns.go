@@ -12,6 +12,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/llm/llmemu"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
+	"github.com/sayso-voice/sayso/voiceproviders/offline"
 )
 
 const (
@@ -62,15 +63,28 @@ func (s *stopwatch) hear(pcm []int16, _ bool) {
 // the end-of-turn silence, which the caller finds with the emulators' own
 // endpointer, to the first sound of the reply.
 func measureTurns(ctx context.Context, start starter, p provider, calls int, window time.Duration) (r turnResult, err error) {
+	if p.emulate == nil {
+		// It really recognises and speaks, in subprocesses, so it gets one real word at a time.
+		question, err := offline.Speak(ctx, "help")
+		if err != nil {
+			return r, err
+		}
+		return takeTurns(ctx, start, services{provider: p.name}, question.Resampled(client.Rate).PCM, min(calls, 5), window)
+	}
 	voice := p.emulate(emulator.Script{Model: instantModel, Hear: func(media.Clip) string { return "Is that so?" }})
 	model := llmemu.New("emulated", instantModel)
 	voiceServer, modelServer := httptest.NewServer(voice), httptest.NewServer(model)
 	defer modelServer.Close()
 	defer voiceServer.Close()
 	defer voice.Close()
-	s, err := start(ctx, services{
+	r, err = takeTurns(ctx, start, services{
 		provider: p.name, voice: voice.Config(voiceServer.Listener.Addr().String()), modelURL: model.URL(modelServer.Listener.Addr().String()),
-	})
+	}, speech(questionTime), calls, window)
+	return r, errors.Join(err, violations(voice), violations(model))
+}
+
+func takeTurns(ctx context.Context, start starter, with services, question []int16, calls int, window time.Duration) (r turnResult, err error) {
+	s, err := start(ctx, with)
 	if err != nil {
 		return r, err
 	}
@@ -83,7 +97,7 @@ func measureTurns(ctx context.Context, start starter, p provider, calls int, win
 		}
 	}
 
-	cycle := frames(append(speech(questionTime), make([]int16, media.Samples(turnCycle-questionTime, client.Rate))...))
+	cycle := frames(append(question, make([]int16, media.Samples(turnCycle, client.Rate)-len(question))...))
 	cycles, begin := int(window/turnCycle), time.Now()
 	var talking sync.WaitGroup
 	for i, call := range placed {
@@ -105,5 +119,5 @@ func measureTurns(ctx context.Context, start starter, p provider, calls int, win
 		r.turns, r.delays = r.turns+w.turns, append(r.delays, w.delays...)
 		w.mu.Unlock()
 	}
-	return r, errors.Join(err, violations(voice), violations(model))
+	return r, err
 }

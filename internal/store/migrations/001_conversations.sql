@@ -50,13 +50,15 @@ CREATE TABLE tool_calls (
 );
 CREATE INDEX tool_calls_by_thread ON tool_calls (thread_id, id);
 CREATE INDEX tool_calls_by_seq ON tool_calls (thread_id, seq);
-CREATE INDEX tool_calls_by_workspace ON tool_calls (workspace, id);
+-- Every row meets the condition. Only a search with no filter states it, so no other is drawn to this index.
+CREATE INDEX tool_calls_by_workspace ON tool_calls (workspace, id) WHERE id <> '';
 CREATE INDEX tool_calls_by_learner ON tool_calls (workspace, learner, id);
 CREATE INDEX tool_calls_by_email ON tool_calls (workspace, email, id);
 CREATE INDEX tool_calls_by_connector ON tool_calls (workspace, connector, id);
 CREATE INDEX tool_calls_by_tool ON tool_calls (workspace, tool, id);
 CREATE INDEX tool_calls_by_decision ON tool_calls (workspace, decision, id);
 CREATE INDEX tool_calls_by_outcome ON tool_calls (workspace, outcome, id);
+CREATE INDEX tool_calls_by_ending ON tool_calls (workspace, decision, outcome, id);
 CREATE INDEX tool_calls_open ON tool_calls (id) WHERE status IN ('waiting', 'running');
 
 -- Each change to one of a learner's approvals takes the learner's next revision.
@@ -93,7 +95,7 @@ CREATE INDEX approvals_by_learner ON approvals (workspace, learner, id);
 CREATE INDEX approvals_by_state ON approvals (workspace, learner, state, id);
 CREATE INDEX approvals_by_revision ON approvals (workspace, learner, revision);
 CREATE INDEX approvals_pending ON approvals (workspace, id) WHERE state = 'pending';
-CREATE INDEX approvals_by_thread ON approvals (thread_id);
+CREATE INDEX approvals_by_thread ON approvals (thread_id, workspace, learner);
 CREATE INDEX approvals_open ON approvals (id)
     WHERE state = 'pending' OR (state = 'approved' AND run IN ('not_run', 'running') AND reason = '');
 

@@ -16,8 +16,7 @@ CREATE TABLE changes (
     details    TEXT NOT NULL,
     created_at BIGINT NOT NULL
 );
-CREATE INDEX changes_by_workspace ON changes (workspace, id);
+CREATE INDEX changes_by_workspace ON changes (workspace, id) WHERE id <> ''; -- as tool_calls_by_workspace
 CREATE INDEX changes_by_actor ON changes (workspace, actor, id);
 CREATE INDEX changes_by_email ON changes (workspace, email, id);
 CREATE INDEX changes_by_action ON changes (workspace, action, id);
-CREATE INDEX changes_by_target ON changes (workspace, target, id);
