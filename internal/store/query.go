@@ -25,6 +25,10 @@ func (tx *Tx) NextSeq(ctx context.Context, threadID string) (seq int64, err erro
 // Write runs change in one transaction. The write goes ahead even if ctx has
 // ended: a caller that walks away must not leave an outcome unrecorded.
 func (db *DB) Write(ctx context.Context, change func(context.Context, *Tx) error) error {
+	// Writers take turns in order, and the time limit starts with the turn: a busy
+	// server is slow, but does not lose a write for it.
+	db.turn <- struct{}{}
+	defer func() { <-db.turn }()
 	const patience = 30 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()

@@ -35,12 +35,13 @@ type DB struct {
 	*sql.DB
 	// writer has one connection, so writers queue in Go instead of spinning on SQLite's lock.
 	writer *sql.DB
+	turn   chan struct{}
 	lock   *os.File
 }
 
 // Open opens or creates the database in dir and brings it up to date.
 func Open(ctx context.Context, dir string) (*DB, error) {
-	db := &DB{}
+	db := &DB{turn: make(chan struct{}, 1)}
 	if err := db.open(ctx, dir); err != nil {
 		_ = db.Close()
 		return nil, fmt.Errorf("data folder %s: %w", dir, err)
