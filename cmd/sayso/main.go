@@ -11,10 +11,12 @@ import (
 )
 
 type commands struct {
-	Serve  serveCmd  `cmd:"" help:"Run the server."`
-	Token  tokenCmd  `cmd:"" help:"Print a learner's bearer token."`
-	Call   callCmd   `cmd:"" help:"Place a call from the command line."`
-	Doctor doctorCmd `cmd:"" help:"Check the set-up, and hold a short exchange with each provider."`
+	Serve     serveCmd     `cmd:"" help:"Run the server."`
+	Token     tokenCmd     `cmd:"" help:"Print a learner's bearer token."`
+	Account   accountCmd   `cmd:"" help:"Reset a password, invite someone or name an operator, also while the server runs."`
+	Call      callCmd      `cmd:"" help:"Place a call from the command line."`
+	Doctor    doctorCmd    `cmd:"" help:"Check the set-up, and hold a short exchange with each provider."`
+	RotateKey rotateKeyCmd `cmd:"" help:"Replace the key that encrypts stored secrets and signs tokens."`
 }
 
 func main() {

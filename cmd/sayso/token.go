@@ -14,6 +14,7 @@ type tokenCmd struct {
 	Workspace string        `help:"The learner's workspace." required:"" placeholder:"NAME"`
 	User      string        `help:"The learner's id." required:"" placeholder:"ID"`
 	Email     string        `help:"The learner's email address." placeholder:"E"`
+	Role      auth.Role     `help:"One of ${enum}." enum:"owner,admin,learner" default:"learner"`
 	TTL       time.Duration `help:"How long the token lasts." default:"720h"`
 }
 
@@ -22,7 +23,7 @@ func (c *tokenCmd) Run() error {
 	if err != nil {
 		return err
 	}
-	learner := auth.Learner{Workspace: strings.TrimSpace(c.Workspace), ID: strings.TrimSpace(c.User), Email: strings.TrimSpace(c.Email)}
+	learner := auth.Learner{Workspace: strings.TrimSpace(c.Workspace), ID: strings.TrimSpace(c.User), Email: strings.TrimSpace(c.Email), Role: c.Role}
 	token, err := app.IssueToken(cfg, learner, c.TTL)
 	if err == nil {
 		fmt.Println(token)

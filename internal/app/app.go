@@ -10,6 +10,7 @@ import (
 	"github.com/pion/transport/v5"
 
 	"github.com/sayso-voice/sayso/approval"
+	"github.com/sayso-voice/sayso/internal/accounts"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
 	"github.com/sayso-voice/sayso/internal/config"
@@ -20,6 +21,7 @@ import (
 	"github.com/sayso-voice/sayso/tools"
 	"github.com/sayso-voice/sayso/voiceproviders/cascade"
 	"github.com/sayso-voice/sayso/web"
+	"github.com/sayso-voice/sayso/web/accountsapi"
 	"github.com/sayso-voice/sayso/web/auditapi"
 )
 
@@ -34,13 +36,16 @@ type Options struct {
 	Packets transport.Net
 	// ConnectorDial replaces it for the connector with a given URL, such as one that lives in this process.
 	ConnectorDial map[string]upstream.DialFunc
+	// PasswordCost replaces the work of hashing a password.
+	PasswordCost accounts.Cost
 }
 
 // App is a whole server but for its listeners.
 type App struct {
 	http.Handler
-	Engine *realtime.Engine
-	Tokens *auth.Tokens
+	Engine   *realtime.Engine
+	Tokens   *auth.Tokens
+	Accounts *accounts.Service
 
 	cleanups cleanups
 }
@@ -86,7 +91,13 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	a.cleanups.add(parts.Clock.Close)
 
 	a.Engine = realtime.NewEngine(parts)
-	server := web.New(web.Options{Engine: a.Engine, Verify: a.Tokens.Verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL, AllowedOrigins: cfg.AllowedOrigins, Log: options.Log})
+	provider, err := a.openAccounts(ctx, cfg, options)
+	if err != nil {
+		return nil, err
+	}
+	verify := a.Accounts.Verifier(a.Tokens.Verify)
+	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL, AllowedOrigins: cfg.AllowedOrigins, Log: options.Log})
+	accountsapi.Mount(server.Router, a.Accounts, provider)
 	auditapi.Mount(server.Router, a.Engine)
 	a.Handler = server
 	a.cleanups.add(server.Close)

@@ -23,8 +23,8 @@ import (
 
 const demoLinkLifetime = 30 * 24 * time.Hour
 
-// Serve runs the server until ctx ends. It prints its address, and with the demo
-// the link that signs in, to out.
+// Serve runs the server until ctx ends. It prints its address to out, with the
+// demo's link and the set-up link where they apply.
 func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer, log *slog.Logger) error {
 	var undo cleanups
 	defer undo.run()
@@ -48,8 +48,6 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 		if err := addDemo(&cfg, &options, &undo); err != nil {
 			return err
 		}
-	} else if len(cfg.Workspaces) == 0 {
-		log.Warn("no workspace is configured, so nobody can sign in; pass --config or --demo")
 	}
 	app, err := New(ctx, cfg, options)
 	if err != nil {
@@ -63,11 +61,15 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 	}
 	fmt.Fprintf(out, "Sayso is listening on http://%s (media port %d)\n", address, options.WebRTC.Port())
 	if withDemo {
-		token, err := app.Tokens.Issue(auth.Learner{Workspace: DemoWorkspace, ID: "learner"}, demoLinkLifetime)
+		token, err := app.Tokens.Issue(auth.Learner{Workspace: DemoWorkspace, ID: "learner", Role: auth.RoleOwner}, demoLinkLifetime)
 		if err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "\nOpen the demo:\n\n  http://%s/#token=%s\n\n", address, token)
+	}
+	cfg.Listen = address.String()
+	if err := app.printSetupLink(ctx, out, BaseURL(cfg)); err != nil {
+		return err
 	}
 	select {
 	case <-ctx.Done():

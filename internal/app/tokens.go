@@ -1,7 +1,7 @@
 package app
 
 import (
-	"fmt"
+	"context"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -17,10 +17,12 @@ func newTokens(cfg config.Config) (*auth.Tokens, error) {
 }
 
 // IssueToken signs a token for the server that cfg describes, which need not be
-// running. If cfg lists workspaces, the learner's must be among them.
+// running. If cfg lists workspaces, the learner's must be one of them or in the database.
 func IssueToken(cfg config.Config, learner auth.Learner, ttl time.Duration) (string, error) {
-	if len(cfg.Workspaces) > 0 && learner.Workspace != DemoWorkspace && !hasWorkspace(cfg, learner.Workspace) {
-		return "", fmt.Errorf("the configuration has no workspace %q", learner.Workspace)
+	if len(cfg.Workspaces) > 0 {
+		if err := CheckWorkspace(context.Background(), cfg, learner.Workspace); err != nil {
+			return "", err
+		}
 	}
 	tokens, err := newTokens(cfg)
 	if err != nil {

@@ -22,6 +22,7 @@ type Config struct {
 	LogLevel       string   `yaml:"log_level" text:"lower"`
 	Network        Network  `yaml:"network"`
 	WebRTC         WebRTC   `yaml:"webrtc"`
+	OIDC           OIDC     `yaml:"oidc"`
 	// Providers are the accounts for voice, and Models those for text.
 	Providers  map[string]Account `yaml:"providers" text:"lower"`
 	Models     map[string]Account `yaml:"models" text:"lower"`
@@ -38,6 +39,17 @@ type Network struct {
 type WebRTC struct {
 	Port            int          `yaml:"port"` // 0 picks a free one
 	PublicAddresses []netip.Addr `yaml:"public_address"`
+}
+
+// OIDC is the OpenID Connect provider that people may sign in through. There is none without an Issuer.
+type OIDC struct {
+	Issuer       string `yaml:"issuer" text:"env"`
+	ClientID     string `yaml:"client_id" text:"env"`
+	ClientSecret string `yaml:"client_secret" text:"env"`
+	Label        string `yaml:"label"`
+	// People whose email address is in one of Domains join Workspace as learners, uninvited.
+	Domains   []string `yaml:"domains" text:"lower"`
+	Workspace string   `yaml:"workspace"`
 }
 
 // Account is how to reach one outside service. An empty URL means the vendor's own.
@@ -71,11 +83,13 @@ type Workspace struct {
 	Name       string      `yaml:"name"`
 	Connectors []Connector `yaml:"connectors"`
 	Assistants []Assistant `yaml:"assistants"`
+	Sites      []Site      `yaml:"sites"`
 }
 
 // Connector is a remote MCP server.
 type Connector struct {
 	Name        string            `yaml:"name"`
+	Title       string            `yaml:"title"`
 	Description string            `yaml:"description"`
 	URL         string            `yaml:"url" text:"env"`
 	Transport   string            `yaml:"transport" text:"lower"` // "http" or "sse"
@@ -86,7 +100,14 @@ type Connector struct {
 	RequireApproval bool          `yaml:"require_approval"`
 	SkipApproval    []string      `yaml:"skip_approval"`
 	Timeout         time.Duration `yaml:"timeout"` // 0 means Limits.ToolRunTime
+	AllowAnonymous  bool          `yaml:"allow_anonymous"`
+	// Reviewed is the digest of the tool list that the operator accepts, or AlwaysReviewed.
+	// When empty, the first list seen is accepted.
+	Reviewed string `yaml:"reviewed" text:"lower"`
 }
+
+// AlwaysReviewed accepts whatever tools a connector's server lists.
+const AlwaysReviewed = "always"
 
 // Assistant is someone to talk to. Its voices and models are in failover order.
 type Assistant struct {
@@ -99,6 +120,16 @@ type Assistant struct {
 	Model        []Model  `yaml:"model"`
 	Prompts      Prompts  `yaml:"prompts"`
 	Connectors   []string `yaml:"connectors"`
+	// Attachments are connectors with limits of their own.
+	Attachments []Attachment `yaml:"attachments"`
+	Roles       []string     `yaml:"roles" text:"lower"` // empty means all
+}
+
+// Attachment gives an assistant some of a connector's tools, or gives them to some roles.
+type Attachment struct {
+	Connector string   `yaml:"connector"`
+	Tools     []string `yaml:"tools"`              // empty means all
+	Roles     []string `yaml:"roles" text:"lower"` // empty means all
 }
 
 // Prompts replace the sentences that are spoken while a card waits.

@@ -20,7 +20,11 @@ var (
 	originPattern   = regexp.MustCompile(`^https?://([\w.-]+|\[[0-9a-f:]+\])(:\d+)?$`)
 	keyPattern      = regexp.MustCompile(`^[!-~]*$`)
 	languagePattern = regexp.MustCompile(`^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*$`)
+	digestPattern   = regexp.MustCompile(`^[0-9a-f]{32}$`)
 )
+
+// IsLanguage reports whether tag has the form of a language tag, such as pt-BR.
+func IsLanguage(tag string) bool { return languagePattern.MatchString(tag) }
 
 func (c Config) check() (p problems) {
 	_, port, _ := net.SplitHostPort(c.Listen)
@@ -41,6 +45,7 @@ func (c Config) check() (p problems) {
 			p.add(index("allowed_origins", i), "expected an origin with no path or wildcard, such as https://school.example")
 		}
 	}
+	p.oidc(c.OIDC, c.PublicURL)
 	p.oneOf("log_level", c.LogLevel, "debug", "info", "warn", "error")
 	if c.WebRTC.Port < 0 || c.WebRTC.Port > 65535 {
 		p.add("webrtc.port", "expected a port from 0 to 65535")
@@ -63,6 +68,7 @@ func (c Config) check() (p problems) {
 		p.name(index("workspaces", i), workspace.Name, seen)
 		p.workspace(index("workspaces", i), workspace, c.Models)
 	}
+	p.sites(c.Workspaces)
 	return p
 }
 
@@ -102,13 +108,16 @@ func (p *problems) connector(path string, connector Connector) {
 			p.add(join(path+".headers", name), "expected one line of text")
 		}
 	}
+	if r := connector.Reviewed; r != "" && r != AlwaysReviewed && !digestPattern.MatchString(r) {
+		p.add(path+".reviewed", "expected %s, or the 32 characters that the log gives when tools change", AlwaysReviewed)
+	}
 	if connector.Timeout < 0 {
 		p.add(path+".timeout", "must not be negative")
 	}
 }
 
 func (p *problems) assistant(path string, assistant Assistant, connectors []string, models map[string]Account) {
-	if assistant.Language != "" && !languagePattern.MatchString(assistant.Language) {
+	if assistant.Language != "" && !IsLanguage(assistant.Language) {
 		p.add(path+".language", "%s is not a language tag, such as en or pt-BR", quote(assistant.Language))
 	}
 	for i, voice := range assistant.Voice {
@@ -121,12 +130,29 @@ func (p *problems) assistant(path string, assistant Assistant, connectors []stri
 			p.add(at, "a number of tokens must not be negative")
 		}
 	}
-	for i, name := range assistant.Connectors {
-		if at := index(path+".connectors", i); !slices.Contains(connectors, name) {
+	attached := map[string]bool{}
+	attach := func(at, name string) {
+		if !slices.Contains(connectors, name) {
 			p.add(at, "this workspace has no connector %s; %s", quote(name), choices(name, connectors))
-		} else if slices.Index(assistant.Connectors, name) < i {
+		} else if attached[name] {
 			p.add(at, "%s is given twice", quote(name))
 		}
+		attached[name] = true
+	}
+	for i, name := range assistant.Connectors {
+		attach(index(path+".connectors", i), name)
+	}
+	for i, attachment := range assistant.Attachments {
+		at := index(path+".attachments", i)
+		attach(at+".connector", attachment.Connector)
+		p.roles(at, attachment.Roles)
+	}
+	p.roles(path, assistant.Roles)
+}
+
+func (p *problems) roles(path string, roles []string) {
+	for i, role := range roles {
+		p.oneOf(index(path+".roles", i), role, "owner", "admin", "learner", "anonymous")
 	}
 }
 
