@@ -11,13 +11,18 @@ test('a card that is left alone expires and runs nothing, on every provider and 
   device,
   world,
 }) => {
-  test.setTimeout(180_000);
+  test.setTimeout(240_000);
   const signIn = await device({ microphone });
+  // The waits run side by side. The requests take turns, since six recognisers at once would starve the audio.
+  let previous: Promise<unknown> = Promise.resolve();
   await Promise.all(
     routes.map(async ({ provider, transport }) => {
-      const tab = await signIn({ user: `${provider}-${transport}` });
-      await tab.call(provider, transport);
-      await tab.askAloud();
+      const tab = await (previous = previous.then(async () => {
+        const asking = await signIn({ user: `${provider}-${transport}` });
+        await asking.call(provider, transport);
+        await asking.askAloud();
+        return asking;
+      }));
       await expect(tab.card.getByRole('timer')).toHaveText(/^[1-9] s left/, { timeout: 50_000 });
       const beforeLastReminder = await tab.loudSeconds();
       await expect(tab.steps).toContainText(/Timed out.*Nothing ran/);
@@ -25,6 +30,7 @@ test('a card that is left alone expires and runs nothing, on every provider and 
       await expect(tab.replies.last()).toContainText('The request timed out');
       await expect(tab.card).toBeHidden();
       await expect(tab.callBar).toContainText(transport);
+      await tab.page.close();
     }),
   );
   expect(await world.calls()).toEqual([]);

@@ -33,6 +33,8 @@ for (const codec of ['pcm', 'opus']) {
         expect.objectContaining({ type: 'audio.start', codec }),
       );
 
+      await tab.press('Unmute');
+
       // The tone is repeated each way: a busy machine may stretch one, but a wrong rate stretches them all.
       await expect(async () => expectTheTone(await world.tape())).toPass({ intervals: [1000], timeout: 45_000 });
       await tab.press('Mute');
@@ -51,6 +53,8 @@ for (const codec of ['pcm', 'opus']) {
 test('stop cuts the speech short, and hanging up releases the microphone', async ({ visit }) => {
   const tab = await visit();
   await tab.call('openai', 'WebSocket');
+  await expect(tab.callState).toHaveText('Muted');
+  await tab.press('Unmute');
   await expect(tab.callState).toHaveText('Listening');
   await tab.type('sing');
   await expect(tab.callState).toHaveText('Speaking');
@@ -69,13 +73,13 @@ test('stop cuts the speech short, and hanging up releases the microphone', async
 test('F14: with push-to-talk, the microphone is open only while the key is held', async ({ visit }) => {
   const tab = await visit({ microphone: speech(REQUEST) });
   const open = () => tab.page.evaluate(() => window.microphones[0]!.track.enabled);
-  await tab.press('Start call');
+  await tab.call();
   await tab.press('Push to talk');
   await expect(tab.callState).toHaveText('Hold Space or the button');
   expect(await open()).toBe(false);
 
   await tab.page.keyboard.down('Space');
-  await expect(tab.card).toContainText('Monday', { timeout: 60_000 });
+  await expect(tab.card.first()).toContainText('Monday', { timeout: 60_000 });
   await tab.page.keyboard.up('Space');
   await expect.poll(open).toBe(false);
 });

@@ -1,4 +1,4 @@
-// These functions run in the page, before its own script.
+// These functions run in the page.
 import type { Recording } from './sound';
 
 declare global {
@@ -95,4 +95,38 @@ export function removeWebCodecs() {
 export function unplugMicrophone() {
   navigator.mediaDevices.getUserMedia = () =>
     Promise.reject(new DOMException('Requested device not found', 'NotFoundError'));
+}
+
+/** Presses Mute the moment that it can be pressed, before the microphone's first word. */
+export function muteOnceCalling() {
+  const observer = new MutationObserver(() => {
+    const mute = document.querySelector<HTMLElement>('.call-bar button:enabled:has(.icon-mic)');
+    if (!mute) return;
+    observer.disconnect();
+    mute.click();
+  });
+  observer.observe(document.body, { subtree: true, childList: true, attributes: true });
+}
+
+/** Unmutes for exactly one of the microphone's repeats, however slow the recogniser or the test may be. */
+export async function unmuteForOneSentence(button: HTMLElement) {
+  const track = window.microphones.at(-1)!.track.clone();
+  track.enabled = true;
+  const reader = new MediaStreamTrackProcessor({ track, maxBufferSize: 10 }).readable.getReader();
+  async function until(done: (quietSeconds: number) => boolean) {
+    for (let quiet = 0; ;) {
+      const audio = (await reader.read()).value!;
+      const samples = new Float32Array(audio.numberOfFrames);
+      audio.copyTo(samples, { planeIndex: 0, format: 'f32-planar' });
+      quiet = samples.some((sample) => Math.abs(sample) > 0.02) ? 0 : quiet + samples.length / audio.sampleRate;
+      audio.close();
+      if (done(quiet)) return;
+    }
+  }
+  await until((quiet) => quiet > 0.3);
+  button.click();
+  await until((quiet) => quiet === 0);
+  await until((quiet) => quiet > 0.7);
+  button.click();
+  track.stop();
 }

@@ -28,7 +28,7 @@ export const speech =
   (sentence: string): Microphone =>
   (path) => {
     execFileSync('flite', ['-voice', 'rms', '-t', sentence, '-o', path]);
-    writeWav(path, 16_000, 1, readFileSync(path).subarray(WAV_HEADER), 3);
+    writeWav(path, 16_000, 1, readFileSync(path).subarray(WAV_HEADER), 2);
   };
 
 export const tone =

@@ -1,5 +1,6 @@
 import { expect, type Page } from '@playwright/test';
 import type { Network } from './network';
+import { muteOnceCalling, unmuteForOneSentence } from './probes';
 
 export const REQUEST = 'book a session on Monday';
 export const BOOKING = 'book_session {"day":"Monday"}';
@@ -54,18 +55,28 @@ export class Tab {
     await this.textBox.press('Enter');
   }
 
-  async call(assistant: string, transport: 'WebRTC' | 'WebSocket' = 'WebRTC') {
-    await this.choose(assistant);
+  /** Starts a call, muted. */
+  async call(assistant?: string, transport: 'WebRTC' | 'WebSocket' = 'WebRTC') {
+    if (assistant) await this.choose(assistant);
     this.network.udp = transport === 'WebRTC';
+    await this.page.evaluate(muteOnceCalling);
     await this.press('Start call');
     await expect(this.callBar).toContainText(transport);
   }
 
-  /** Lets the microphone, which repeats its request, be heard until there is a card. */
+  /** Says the microphone's request, and says it again if it was not understood. */
   async askAloud() {
-    if (await this.button('Unmute').isVisible()) await this.press('Unmute');
-    await expect(this.card).toContainText('Monday', { timeout: 60_000 });
-    await this.press('Mute');
+    const misheard = this.replies.filter({ hasText: /Sorry/ });
+    for (let tries = 0; tries < 4 && !(await this.card.isVisible()); tries++) {
+      const apologies = await misheard.count();
+      await this.button('Unmute').evaluate(unmuteForOneSentence);
+      await this.card
+        .or(misheard.nth(apologies))
+        .first()
+        .waitFor()
+        .catch(() => {}); // it may get no answer at all
+    }
+    await expect(this.card).toContainText('Monday');
   }
 
   loudSeconds = () => this.page.evaluate(() => window.speaker.loudSeconds);
