@@ -9,7 +9,7 @@ export PATH := $(PATH):/usr/local/go/bin
 export CGO_ENABLED := 1
 export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
 
-.PHONY: build run test lint bench needs-build needs-speech needs-test
+.PHONY: build run test lint bench conformance needs-build needs-speech needs-test
 .NOTPARALLEL:
 
 build: needs-build
@@ -31,12 +31,16 @@ lint: needs-build $(NODE_MODULES)
 bench: needs-speech build
 	go run ./internal/bench --sayso bin/sayso
 
+conformance: needs-build
+	go build -o bin/conformance ./internal/conformance
+	internal/conformance/run.sh bin/conformance
+
 needs-build:
 	@internal/setup/install.sh build
 needs-speech:
 	@internal/setup/install.sh build speech
 needs-test:
-	@internal/setup/install.sh build speech node browser
+	@internal/setup/install.sh build speech node python browser
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	@internal/setup/install.sh node

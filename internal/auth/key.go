@@ -31,17 +31,18 @@ func LoadKey(configured, dataDir string) ([]byte, error) {
 // ReadKey is LoadKey, but returns fs.ErrNotExist instead of making a key.
 func ReadKey(configured, dataDir string) ([]byte, error) {
 	if configured != "" {
-		return decodeKey(configured, "secret_key")
+		return ParseKey(configured, "secret_key")
 	}
 	path := filepath.Join(dataDir, keyFile)
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("secret key: %w", err)
 	}
-	return decodeKey(string(text), path)
+	return ParseKey(string(text), path)
 }
 
-func decodeKey(text, where string) ([]byte, error) {
+// ParseKey reads a key as the configuration spells it. where names its source in an error.
+func ParseKey(text, where string) ([]byte, error) {
 	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
 	if err != nil || len(key) != keySize {
 		return nil, fmt.Errorf("%s must hold %d bytes in base64", where, keySize)
@@ -55,19 +56,44 @@ func createKey(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
+	if err := placeKey(path, NewKey(), os.Link); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// NewKey returns a fresh secret key.
+func NewKey() []byte {
+	key := make([]byte, keySize)
+	_, _ = rand.Read(key) // never fails
+	return key
+}
+
+// ReplaceKey puts key in the data folder. After a crash, the file holds the old key or the new one.
+func ReplaceKey(dataDir string, key []byte) error {
+	if err := placeKey(filepath.Join(dataDir, keyFile), key, os.Rename); err != nil {
+		return fmt.Errorf("secret key: %w", err)
+	}
+	return nil
+}
+
+// placeKey writes key to a draft, and has move give it its name once it is on disk.
+func placeKey(path string, key []byte, move func(draft, path string) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), ".key")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
-	key := make([]byte, keySize)
-	_, _ = rand.Read(key) // never fails
 	_, err = fmt.Fprintln(draft, base64.StdEncoding.EncodeToString(key))
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(draft.Name(), path); !errors.Is(err, fs.ErrExist) {
+	if err := move(draft.Name(), path); err != nil {
 		return err
 	}
-	return nil
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }

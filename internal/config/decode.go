@@ -143,6 +143,9 @@ var (
 
 func (d *decoder) expand(text, path string) string {
 	return referencePattern.ReplaceAllStringFunc(text, func(reference string) string {
+		if strings.HasPrefix(reference, "${credential:") && strings.Contains(path, ".headers.") {
+			return reference // resolved at each call
+		}
 		match := variablePattern.FindStringSubmatch(reference)
 		if match == nil {
 			d.add(path, "a variable is written ${env:NAME}")

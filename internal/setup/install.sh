@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the system packages that are missing for the groups named:
-# build, speech, node, browser.
+# build, speech, node, python, browser.
 set -eu
 
 fail() {
@@ -27,6 +27,9 @@ missing() {
 		node)
 			have node || echo nodejs
 			have npm || echo npm
+			;;
+		python)
+			have python3 || echo python3
 			;;
 		browser)
 			have chromium || echo chromium

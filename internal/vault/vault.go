@@ -8,12 +8,12 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"slices"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -69,7 +69,7 @@ func Open(ctx context.Context, db *store.DB, masterKey []byte) (v *Vault, err er
 	err = db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		var generation int64
 		if v, generation, err = unwrap(ctx, tx, masterKey); errors.Is(err, store.ErrNotFound) {
-			v = newVault(newKey())
+			v = newVault(auth.NewKey())
 			return wrap(ctx, tx, 1, masterKey, v.ring)
 		} else if err != nil {
 			return err
@@ -94,15 +94,7 @@ func Rotate(ctx context.Context, db *store.DB, current, next []byte) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM keyrings WHERE generation <> $1`, generation); err != nil {
 			return err
 		}
-		return wrap(ctx, tx, generation+1, next, slices.Concat(newKey(), v.ring))
-	})
-}
-
-// Abandon gives up every sealed value, so that any master key opens an empty vault.
-func Abandon(ctx context.Context, db *store.DB) error {
-	return db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		_, err := tx.ExecContext(ctx, `DELETE FROM keyrings`)
-		return err
+		return wrap(ctx, tx, generation+1, next, slices.Concat(auth.NewKey(), v.ring))
 	})
 }
 
@@ -132,10 +124,4 @@ func wrap(ctx context.Context, tx *store.Tx, generation int64, masterKey, ring [
 func wrapper(masterKey []byte) *Vault {
 	key, _ := hkdf.Key(sha256.New, masterKey, nil, "sayso vault", keySize) // fails only for a huge length
 	return newVault(key)
-}
-
-func newKey() []byte {
-	key := make([]byte, keySize)
-	_, _ = rand.Read(key) // never fails
-	return key
 }

@@ -64,3 +64,6 @@ func failedTLS(err error) bool {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	return untrusted || notTLS || errors.Is(err, http.ErrSchemeMismatch) || operation != nil && operation.Op == "remote error"
 }
+
+// StillConnecting reports whether err only means that the first attempt has yet to end.
+func StillConnecting(err error) bool { return errors.Is(err, errConnecting) }

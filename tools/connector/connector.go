@@ -12,9 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/tools"
 	"github.com/sayso-voice/sayso/tools/netguard"
@@ -41,13 +43,28 @@ type Config struct {
 	MaxResultBytes int64
 	MaxTools       int // default 2000
 	Log            *slog.Logger
+	// Authorizer, if set, sees every request last.
+	Authorizer Authorizer
+	// Elicit, if set, answers forms. Without it, servers are told that none can be shown.
+	Elicit Elicit
+}
+
+// Authorizer adds what cannot be fixed in Config.Headers.
+type Authorizer interface {
+	// Authorize completes the headers of a request whose body is final. caller is
+	// the zero value outside a tool call. It returns the secrets that the server
+	// could echo. An error, best a *RefusalError, stops the request.
+	Authorize(request *http.Request, body []byte, caller auth.Learner) (secrets []string, err error)
+	// Refused hears of each 401 and 403. The request is not sent again. An error
+	// explains the refusal better than its status does.
+	Refused(request *http.Request, response *http.Response) error
 }
 
 // Connector is a tools.Source. It is safe for concurrent use.
 type Connector struct {
 	config  Config
 	link    *link
-	secrets secrets
+	secrets *secrets
 	log     *slog.Logger
 	born    time.Time
 
@@ -71,23 +88,24 @@ func New(config Config) (*Connector, error) {
 	config.MaxResultBytes = cmp.Or(config.MaxResultBytes, 8<<20)
 	config.MaxTools = cmp.Or(config.MaxTools, 2000)
 	c := &Connector{
-		config: config,
-		log:    cmp.Or(config.Log, slog.New(slog.DiscardHandler)).With("connector", config.Name),
-		born:   time.Now(),
-		wanted: make(chan struct{}, 1),
-		next:   newAttempt(),
+		config:  config,
+		secrets: &secrets{},
+		log:     cmp.Or(config.Log, slog.New(slog.DiscardHandler)).With("connector", config.Name),
+		born:    time.Now(),
+		wanted:  make(chan struct{}, 1),
+		next:    newAttempt(),
 	}
 	if t := config.Transport; t != "" && t != "http" && t != "sse" {
 		return nil, c.named(fmt.Errorf("the transport is http or sse, not %q", t))
 	}
 	address, err := netguard.Parse(config.URL)
 	if err == nil {
-		c.link, err = newLink(config, address)
+		c.secrets = findSecrets(config.Headers, address)
+		c.link, err = newLink(config, c.secrets)
 	}
 	if err != nil {
 		return nil, c.named(err)
 	}
-	c.secrets = findSecrets(config.Headers, address)
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	c.work.Go(c.keep)
 	return c, nil

@@ -33,11 +33,16 @@ type statusError struct {
 	status int
 	header http.Header
 	detail string // the server's JSON-RPC message, if it sent one
+	reason error  // the Authorizer's explanation, if it has one
 }
+
+func (e *statusError) Unwrap() error { return e.reason }
 
 func (e *statusError) Error() string {
 	var cause string
 	switch status := e.status; {
+	case e.reason != nil:
+		return e.reason.Error()
 	case status < http.StatusMultipleChoices:
 		cause = fmt.Sprintf("the address is not an MCP server: it answered with content of type %q", mediaType(e.header))
 	case status < http.StatusBadRequest:
@@ -68,7 +73,7 @@ func (e *exchange) blame(err error) error {
 	kind := mediaType(e.header)
 	foreign := e.status == http.StatusOK && kind != eventStream && kind != "application/json"
 	if err != nil && (foreign || e.status >= http.StatusMultipleChoices) {
-		return &statusError{status: e.status, header: e.header}
+		return &statusError{status: e.status, header: e.header, reason: e.reason}
 	}
 	return err
 }

@@ -10,12 +10,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/tools/netguard"
 )
 
@@ -25,23 +25,17 @@ const goodbyeTimeout = time.Second
 // link is the http.RoundTripper under mcp-go. It adds the configured headers
 // here because mcp-go leaves its own off the request that ends a session.
 type link struct {
-	transport *http.Transport
-	header    http.Header
-	maxBytes  int64
+	transport  *http.Transport
+	header     http.Header
+	maxBytes   int64
+	authorizer Authorizer
+	secrets    *secrets
 }
 
-func newLink(config Config, address *url.URL) (*link, error) {
-	dial := config.Dial
-	if config.Guard != nil || dial == nil {
-		guard := cmp.Or(config.Guard, netguard.New(nil))
-		if err := guard.CheckURL(config.URL); err != nil {
-			return nil, err
-		}
-		if dial == nil && address.Scheme == "http" {
-			dial = guard.DialCleartext
-		} else if dial == nil {
-			dial = guard.Dial
-		}
+func newLink(config Config, secrets *secrets) (*link, error) {
+	transport, err := NewTransport(config.URL, config.Guard, config.Dial)
+	if err != nil {
+		return nil, err
 	}
 	header := http.Header{}
 	for name, value := range config.Headers {
@@ -50,21 +44,43 @@ func newLink(config Config, address *url.URL) (*link, error) {
 		}
 		header.Set(name, value)
 	}
+	return &link{transport: transport, header: header, maxBytes: config.MaxResultBytes, authorizer: config.Authorizer, secrets: secrets}, nil
+}
+
+// NewTransport returns a way to reach address. guard and dial are as in Config.
+func NewTransport(address string, guard *netguard.Guard, dial upstream.DialFunc) (*http.Transport, error) {
+	parsed, err := netguard.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	inMemory := dial != nil
+	if guard != nil || !inMemory {
+		guard = cmp.Or(guard, netguard.New(nil))
+		if err := guard.CheckURL(address); err != nil {
+			return nil, err
+		}
+	}
+	if !inMemory && parsed.Scheme == "http" {
+		dial = guard.DialCleartext
+	} else if !inMemory {
+		dial = guard.Dial
+	}
 	// No proxy, which would blind the guard. HTTP/1.1 only, so that a call has its
 	// connection to itself and can hang up on it.
-	return &link{header: header, maxBytes: config.MaxResultBytes, transport: &http.Transport{
+	return &http.Transport{
 		DialContext:            dial,
 		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(1)},
 		TLSHandshakeTimeout:    10 * time.Second,
-		DisableKeepAlives:      config.Dial != nil, // as upstream does: in-memory connections do not take to reuse
+		DisableKeepAlives:      inMemory, // as upstream does: in-memory connections do not take to reuse
 		MaxIdleConnsPerHost:    32,
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: 64 << 10,
-	}}, nil
+	}, nil
 }
 
-func (l *link) client() *http.Client {
-	return &http.Client{Transport: l, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// NewClient returns a client that follows no redirect.
+func NewClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
 func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -89,17 +105,38 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 	if carries && e.commit != nil {
 		request = asCall(request, e)
 	}
+	if err := l.authorize(request); err != nil {
+		return nil, err
+	}
 	response, err := l.transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
+	var reason error
+	if status := response.StatusCode; l.authorizer != nil && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
+		reason = l.authorizer.Refused(request, response)
+	}
 	if carries {
-		e.status, e.header = response.StatusCode, response.Header
+		e.status, e.header, e.reason = response.StatusCode, response.Header, reason
 	}
 	if mediaType(response.Header) == eventStream {
 		response.Body = &eventMeter{ReadCloser: response.Body, budget: copiesPerEvent * l.maxBytes}
 	}
 	return response, nil
+}
+
+func (l *link) authorize(request *http.Request) error {
+	if l.authorizer == nil {
+		return nil
+	}
+	var body []byte
+	if request.ContentLength > 0 {
+		body, _ = io.ReadAll(request.Body) // in memory
+		request.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	secrets, err := l.authorizer.Authorize(request, body, callerOf(request.Context()))
+	l.secrets.learn(secrets)
+	return err
 }
 
 // asCall commits at the last moment, between the connection being ready and

@@ -79,8 +79,13 @@ func (c *Connector) define(raw json.RawMessage, modern bool) (tools.Definition, 
 	if json.Unmarshal(tool.Meta.Phrases, &definition.Phrases) != nil {
 		definition.Phrases = nil // the tool works without them
 	}
+	for i, phrase := range definition.Phrases {
+		definition.Phrases[i] = c.secrets.scrub(phrase)
+	}
 	switch {
 	case err != nil:
+	case c.secrets.scrub(tool.Name) != tool.Name:
+		err = errors.New("its name holds a secret")
 	case tool.Name == "":
 		err = errors.New("it has no name")
 	case definition.Schema[0] != '{' || !json.Valid(definition.Schema):

@@ -44,7 +44,7 @@ func (c *Connector) Run(ctx context.Context, request tools.Request) (tools.Outpu
 	sending, e := follow(sending)
 	var committed bool
 	var refusal error
-	e.arguments = request.Arguments
+	e.caller, e.arguments = request.Learner, request.Arguments
 	e.commit = func() error {
 		if err := cmp.Or(ctx.Err(), sending.Err()); err != nil {
 			return err
@@ -137,7 +137,9 @@ func describe(raw json.RawMessage) (text string, isText bool) {
 		return block.Resource.Text, false
 	case block.Type == "resource_link":
 		return fmt.Sprintf("[link: %s %s]", block.Name, block.URI), false
+	case block.Type == "" || len(block.Type) > 40: // cutting it could leave part of a secret
+		return "[unknown content left out]", false
 	default:
-		return fmt.Sprintf("[%.40s content left out]", cmp.Or(block.Type, "unknown")), false
+		return fmt.Sprintf("[%s content left out]", block.Type), false
 	}
 }

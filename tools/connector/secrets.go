@@ -3,18 +3,18 @@ package connector
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A value counts as a secret from these lengths on. Blotting out shorter ones,
 // such as a language or a tenant's name, would garble results.
 const (
-	shortestCredential = 6  // under a name like Authorization or api_key
-	shortestToken      = 12 // under any other name
+	ShortestSecret = 6  // under a name like Authorization or api_key
+	shortestToken  = 12 // under any other name
 )
 
 var (
@@ -24,21 +24,28 @@ var (
 	plainWords = regexp.MustCompile(`^[a-z]{0,15}([_.-][a-z]{1,15})*$`)
 )
 
-// secrets takes a connector's credentials out of text, since servers echo them.
-type secrets struct{ replacer *strings.Replacer }
+// remembered bounds the secrets kept of those that an Authorizer has sent. A
+// server may still echo one that has since been rotated or refreshed.
+const remembered = 64
 
-func findSecrets(headers map[string]string, address *url.URL) secrets {
-	var found []string
+// secrets takes a connector's credentials out of text, since servers echo them.
+type secrets struct {
+	fixed []string // from the configuration
+
+	mu      sync.Mutex
+	sent    []string // least recently used first
+	needles []string // every spelling of both; nil when out of date
+}
+
+func findSecrets(headers map[string]string, address *url.URL) *secrets {
+	s := &secrets{}
 	add := func(name, value string) {
 		shortest := shortestToken
 		if credentialName.MatchString(name) {
-			shortest = shortestCredential
+			shortest = ShortestSecret
 		}
-		for _, part := range parts(value) {
-			if len(part) >= shortest && !publicName.MatchString(name) {
-				inJSON, _ := json.Marshal(part)
-				found = append(found, part, string(inJSON[1:len(inJSON)-1]), strings.ReplaceAll(part, "/", `\/`), url.QueryEscape(part), url.PathEscape(part))
-			}
+		if !publicName.MatchString(name) {
+			s.fixed = append(s.fixed, parts(value, shortest)...)
 		}
 	}
 	for name, value := range headers {
@@ -54,21 +61,27 @@ func findSecrets(headers map[string]string, address *url.URL) secrets {
 			add("", segment)
 		}
 	}
+	return s
+}
 
-	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) // the longest match wins
-	var pairs []string
-	for _, secret := range slices.Compact(found) {
-		pairs = append(pairs, secret, "[secret]")
+// learn adds secrets that are about to be sent.
+func (s *secrets) learn(values []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, value := range values {
+		if i := slices.Index(s.sent, value); i >= 0 {
+			s.sent = slices.Delete(s.sent, i, i+1)
+		} else {
+			s.needles = nil
+		}
+		s.sent = append(s.sent, value)
 	}
-	if pairs == nil {
-		return secrets{}
-	}
-	return secrets{strings.NewReplacer(pairs...)}
+	s.sent = s.sent[max(0, len(s.sent)-remembered-len(values)):]
 }
 
 // parts lists a value and the secrets inside it: the token after "Bearer", the
 // password in "Basic", each cookie.
-func parts(value string) []string {
+func parts(value string, shortest int) []string {
 	found := []string{value}
 	if scheme, token, ok := strings.Cut(value, " "); ok && !strings.Contains(scheme, "=") {
 		found = append(found, strings.TrimSpace(token))
@@ -82,13 +95,22 @@ func parts(value string) []string {
 			found = append(found, strings.Trim(inner, `" `))
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, func(part string) bool { return len(part) < shortest })
 }
 
 // scrub returns text as valid UTF-8, with no secret in it.
-func (s secrets) scrub(text string) string {
-	if s.replacer != nil {
-		text = s.replacer.Replace(text)
+func (s *secrets) scrub(text string) string {
+	s.mu.Lock()
+	if s.needles == nil {
+		all := slices.Clone(s.fixed)
+		for _, value := range s.sent {
+			all = append(all, parts(value, ShortestSecret)...)
+		}
+		for _, secret := range all {
+			s.needles = append(s.needles, spellings(secret)...)
+		}
 	}
-	return strings.ToValidUTF8(text, "\uFFFD")
+	needles := s.needles
+	s.mu.Unlock()
+	return strings.ToValidUTF8(blot(text, needles), "\uFFFD")
 }

@@ -62,6 +62,9 @@ func (c *Connector) open(sse bool) (*session, error) {
 		return nil, err
 	}
 	options := []client.ClientOption{client.WithManualInputRoundTrips()}
+	if c.config.Elicit != nil {
+		options = append(options, client.WithElicitationHandler(elicitor{c}))
+	}
 	if stream, ok := inner.(*transport.SSE); ok {
 		options = append(options, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 		// Closing fails the calls that wait, and spares those whose answer has come.
@@ -98,14 +101,14 @@ func (c *Connector) transport(sse bool) (transport.HTTPConnection, error) {
 	quiet := slog.New(slog.DiscardHandler) // mcp-go would log the address, token and all
 	if sse {
 		return transport.NewSSE(c.config.URL,
-			transport.WithHTTPClient(c.link.client()),
+			transport.WithHTTPClient(NewClient(c.link)),
 			transport.WithMaxMessageBytes(c.config.MaxResultBytes),
 			transport.WithResponseTimeout(math.MaxInt64),
 			transport.WithSSELogger(quiet))
 	}
 	//nolint:staticcheck // listening is how the older revisions announce changes
 	return transport.NewStreamableHTTP(c.config.URL,
-		transport.WithHTTPBasicClient(c.link.client()),
+		transport.WithHTTPBasicClient(NewClient(c.link)),
 		transport.WithHTTPMaxMessageBytes(c.config.MaxResultBytes),
 		transport.WithContinuousListening(),
 		transport.WithContinuousListeningBackoff(5*time.Second, staleAfter),

@@ -8,11 +8,14 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/sayso-voice/sayso/internal/auth"
 )
 
 // exchange follows one JSON-RPC request through mcp-go, in its context.
 type exchange struct {
-	// For a tool call: what to do once connected, and the exact bytes to send.
+	// For a tool call: who makes it, what to do once connected, and the exact bytes to send.
+	caller    auth.Learner
 	commit    func() error
 	arguments json.RawMessage
 
@@ -21,6 +24,7 @@ type exchange struct {
 	claimed atomic.Bool
 	status  int
 	header  http.Header
+	reason  error // from Authorizer.Refused
 
 	id       mcp.RequestId
 	response *transport.JSONRPCResponse
@@ -35,6 +39,11 @@ func follow(ctx context.Context) (context.Context, *exchange) {
 	}
 	e := &exchange{}
 	return context.WithValue(ctx, exchangeKey{}, e), e
+}
+
+func callerOf(ctx context.Context) auth.Learner {
+	_, e := follow(ctx)
+	return e.caller
 }
 
 // wire sits between mcp-go's client and its transport. It puts back the HTTP
@@ -77,7 +86,7 @@ func (w wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest)
 		}
 	}
 	if response.Error != nil && e.status >= http.StatusMultipleChoices {
-		return nil, &statusError{status: e.status, header: e.header, detail: response.Error.Message}
+		return nil, &statusError{status: e.status, header: e.header, reason: e.reason, detail: response.Error.Message}
 	}
 	return response, nil
 }

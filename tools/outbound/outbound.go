@@ -3,13 +3,19 @@
 package outbound
 
 import (
+	"cmp"
 	"log/slog"
+	"sync"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/internal/vault"
+	"github.com/sayso-voice/sayso/tools/connector"
+	"github.com/sayso-voice/sayso/tools/credentials"
+	"github.com/sayso-voice/sayso/tools/identity"
 	"github.com/sayso-voice/sayso/tools/netguard"
+	"github.com/sayso-voice/sayso/tools/oauth"
 )
 
 // Target is a connector as far as reaching it goes.
@@ -20,6 +26,9 @@ type Target struct {
 	OAuth                           OAuth
 	Owner                           auth.Learner // whose credentials list the tools
 }
+
+// hasSecrets reports whether requests need something from the store.
+func (t Target) hasSecrets() bool { return t.OAuth.Mode != "" || len(References(t.Headers)) > 0 }
 
 // The OAuth modes.
 const (
@@ -51,4 +60,57 @@ type Options struct {
 	MaxResultBytes int64
 	MaxTools       int
 	Log            *slog.Logger
+	// Elicit answers a server's forms. Without it, servers are told that none can be shown.
+	Elicit connector.Elicit
 }
+
+// Service opens connectors, and keeps what they are authorised with.
+type Service struct {
+	// Connectors must be set before the first request.
+	Connectors  Connectors
+	Credentials *credentials.Store
+	Signing     identity.Secrets
+
+	options Options
+	oauth   *oauth.Service
+
+	mu      sync.Mutex
+	sources map[*Source]bool // those that are open
+}
+
+// New returns a service.
+func New(o Options) *Service {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	s := &Service{options: o, sources: map[*Source]bool{}, Signing: identity.Secrets{DB: o.DB, Vault: o.Vault},
+		oauth: &oauth.Service{DB: o.DB, Vault: o.Vault, Guard: o.Guard, Dial: o.Dial}}
+	s.Credentials = &credentials.Store{DB: o.DB, Vault: o.Vault, Uses: s.uses, Changed: s.retry}
+	return s
+}
+
+func (s *Service) uses(workspace string) map[string][]credentials.Use {
+	uses := map[string][]credentials.Use{}
+	for _, t := range s.Connectors.Targets(workspace) {
+		for _, name := range References(t.Headers) {
+			uses[name] = append(uses[name], credentials.Use{Connector: t.Name, Owner: t.Owner.ID})
+		}
+	}
+	return uses
+}
+
+// retry wakes a workspace's connectors that are down, since what they lacked may have come.
+func (s *Service) retry(workspace string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for source := range s.sources {
+		if source.target.Workspace == workspace && source.target.hasSecrets() && source.Health() != nil {
+			source.lister.Retry()
+		}
+	}
+}
+
+// CauseOf names why a connector failed: unauthorized, forbidden, redirect, not_mcp, blocked, tls,
+// timeout, unreachable, credential_missing, credential_host, oauth_required or other.
+func CauseOf(err error) string { return connector.CauseOf(err) }
+
+// References returns the names of the credentials that headers use.
+func References(headers map[string]string) []string { return credentials.References(headers) }

@@ -86,6 +86,19 @@ func Route[In, Out any](r *Router, status int, method, path, summary string, han
 	})
 }
 
+// RouteWithHeaders is Route for a response with headers of its own: Out has them, and a Body, as huma describes.
+func RouteWithHeaders[In, Out any](r *Router, status int, method, path, summary string, handle func(context.Context, auth.Learner, *In) (*Out, error)) {
+	operation := Describe(method, path, summary)
+	operation.DefaultStatus, operation.MaxBodyBytes = status, r.bodyLimit+1
+	huma.Register(r.API, operation, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, SignedIn(ctx).Learner, in)
+		if err != nil {
+			return nil, r.Problem(err)
+		}
+		return out, nil
+	})
+}
+
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
 // Raw adds a route that writes its own response, such as a socket, a download or

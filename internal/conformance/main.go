@@ -1,0 +1,123 @@
+// Conformance is the client that the official MCP conformance suite drives. It holds
+// no protocol code: it opens a connector as the server does, calls each tool, and
+// plays the learner who connects an account when told to.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"os"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/vault"
+	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/tools/connector"
+	"github.com/sayso-voice/sayso/tools/netguard"
+	"github.com/sayso-voice/sayso/tools/oauth"
+	"github.com/sayso-voice/sayso/tools/outbound"
+)
+
+var (
+	learner = auth.Learner{Workspace: "conformance", ID: "learner", Role: auth.RoleOwner}
+	// Neither is fetched. The suite expects this client id.
+	home = oauth.Home{RedirectURL: "http://localhost/callback", MetadataURL: "https://conformance-test.local/client-metadata.json"}
+)
+
+type driver struct {
+	service *outbound.Service
+	target  outbound.Target
+}
+
+func (d *driver) Targets(string) []outbound.Target { return []outbound.Target{d.target} }
+
+func main() {
+	if err := run(os.Args[len(os.Args)-1]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(address string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 25*time.Second)
+	defer cancel()
+	dir, err := os.MkdirTemp("", "sayso-conformance")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	db, err := store.Open(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	secrets, err := vault.Open(ctx, db, auth.NewKey())
+	if err != nil {
+		return err
+	}
+	d := &driver{target: outbound.Target{Workspace: learner.Workspace, Name: "suite", URL: address, Owner: learner}}
+	d.service = outbound.New(outbound.Options{DB: db, Vault: secrets,
+		Guard:  netguard.New([]netip.Prefix{netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("::1/128")}),
+		Elicit: func(context.Context, connector.Form) (map[string]any, bool) { return nil, true }})
+	d.service.Connectors = d
+
+	for range 5 { // a patient learner: it is the client that must stop asking
+		err = d.callTools(ctx)
+		if cause := outbound.CauseOf(err); cause != "oauth_required" && (cause != "unauthorized" || d.target.OAuth.Mode != "") {
+			break
+		}
+		if err = d.connect(ctx); err != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (d *driver) callTools(ctx context.Context) error {
+	source, err := d.service.Open(d.target)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if err := source.Check(ctx); err != nil {
+		return err
+	}
+	list, err := source.Tools(ctx)
+	for _, tool := range list {
+		arguments := map[string]json.RawMessage{"add_numbers": json.RawMessage(`{"a":5,"b":3}`)}[tool.Name]
+		_, failure := source.Run(ctx, tools.Request{Learner: learner, Tool: tool.Name, Arguments: arguments, Commit: func() error { return nil }})
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// connect switches OAuth on, and is the browser: the suite's servers consent at once.
+func (d *driver) connect(ctx context.Context) error {
+	var given struct {
+		ID     string `json:"client_id"`
+		Secret string `json:"client_secret"`
+	}
+	_ = json.Unmarshal([]byte(os.Getenv("MCP_CONFORMANCE_CONTEXT")), &given) // most scenarios have none
+	d.target.OAuth = outbound.OAuth{Mode: outbound.PerLearner, ClientID: given.ID, ClientSecret: given.Secret}
+	started, err := d.service.Connect(ctx, d.target, learner, "", home)
+	if err != nil {
+		return err
+	}
+	response, err := connector.NewClient(http.DefaultTransport).Get(started.URL) //nolint:gosec // the suite's own server
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	callback, err := response.Location()
+	if err != nil {
+		return err
+	}
+	return d.service.Connected(ctx, callback.Query(), started.Proof, func(context.Context, string) (auth.Learner, time.Time, error) {
+		return learner, time.Time{}, nil
+	})
+}

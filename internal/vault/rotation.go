@@ -1,0 +1,82 @@
+package vault
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/store"
+)
+
+// RotateKey replaces the master key of a data folder whose server is stopped.
+// configured is the secret_key setting. If there is one, next is its successor, and
+// both work until the server starts with next. If not, the folder's key is replaced,
+// by next or else a random one.
+func RotateKey(ctx context.Context, dataDir, configured, next string) error {
+	if configured != "" && next == "" {
+		return errors.New("secret_key is configured, so put its successor in SAYSO_NEW_SECRET_KEY; `openssl rand -base64 32` makes one")
+	}
+	db, err := openExisting(ctx, dataDir)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	current, err := auth.ReadKey(configured, dataDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ErrWrongKey
+	} else if err != nil {
+		return err
+	}
+	key := auth.NewKey()
+	if next != "" {
+		if key, err = auth.ParseKey(next, "the new key"); err != nil {
+			return err
+		}
+	}
+	if bytes.Equal(key, current) {
+		return errors.New("the new key is the same as the one in use; secret_key must still hold the old one")
+	}
+	if err := Rotate(ctx, db, current, key); err != nil || configured != "" {
+		return err
+	}
+	if err := auth.ReplaceKey(dataDir, key); err != nil {
+		return err
+	}
+	_, err = Open(ctx, db, key)
+	return err
+}
+
+// AbandonKey gives up every sealed value, so that the server starts with whatever key
+// it has. It refuses if that key opens the vault.
+func AbandonKey(ctx context.Context, dataDir, configured string) error {
+	db, err := openExisting(ctx, dataDir)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	key, err := auth.LoadKey(configured, dataDir)
+	if err != nil {
+		return err
+	}
+	if _, err := Open(ctx, db, key); err == nil {
+		return errors.New("the key is not lost: it opens this database, and nothing was changed")
+	} else if !errors.Is(err, ErrWrongKey) {
+		return err
+	}
+	return db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		_, err := tx.ExecContext(ctx, `DELETE FROM keyrings`)
+		return err
+	})
+}
+
+func openExisting(ctx context.Context, dataDir string) (*store.DB, error) {
+	if folder, err := store.Inspect(ctx, dataDir); err != nil {
+		return nil, err
+	} else if !folder.HasDatabase {
+		return nil, fmt.Errorf("there is no database in %s; name the data folder with --data", dataDir)
+	}
+	return store.Open(ctx, dataDir)
+}

@@ -1,0 +1,186 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/sayso-voice/sayso/internal/audit"
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/tools/connector"
+)
+
+var (
+	// ErrNotConnected means that someone must go through Start and Finish.
+	ErrNotConnected = errors.New("no account is connected")
+	// ErrMoreScope means the same, because the server wants more than was granted.
+	ErrMoreScope = errors.New("more access is needed")
+)
+
+// grant is the sealed part of a connection.
+type grant struct {
+	Access, Refresh    string
+	Client             client
+	TokenURL, Resource string
+	Scopes             []string
+}
+
+// take stores a token, and returns when to stop using it: early, if it can be renewed.
+func (g *grant) take(token *oauth2.Token) (renewAt int64) {
+	g.Access, g.Refresh = token.AccessToken, cmp.Or(token.RefreshToken, g.Refresh)
+	switch {
+	case token.Expiry.IsZero():
+		return math.MaxInt64
+	case g.Refresh == "":
+		return token.Expiry.UnixMicro()
+	}
+	return token.Expiry.Add(-min(time.Minute, time.Until(token.Expiry)/4)).UnixMicro()
+}
+
+// held is a connection as it is stored.
+type held struct {
+	grant
+	sealed, wanted string
+	renewAt        int64
+}
+
+func (h held) due() bool { return time.Now().UnixMicro() >= h.renewAt }
+
+const ofAccount = ` WHERE workspace = $1 AND server = $2 AND learner = $3`
+
+func (s *Service) load(ctx context.Context, a Account) (held, error) {
+	h, err := store.First(store.All(ctx, s.DB, func(h *held) []any { return []any{&h.sealed, &h.renewAt, &h.wanted} },
+		`SELECT sealed, renew_at, wanted FROM oauth_grants`+ofAccount, a.Workspace, a.key(), a.User))
+	if errors.Is(err, store.ErrNotFound) || err == nil && s.unseal(a.context(), h.sealed, &h.grant) != nil {
+		err = ErrNotConnected
+	}
+	return h, err
+}
+
+// update changes a connection, unless its tokens have been replaced since it was read. set's arguments start at $5.
+func (s *Service) update(ctx context.Context, a Account, h held, set string, args ...any) error {
+	return s.exec(ctx, `UPDATE oauth_grants SET `+set+ofAccount+` AND sealed = $4`, append([]any{a.Workspace, a.key(), a.User, h.sealed}, args...)...)
+}
+
+// Status returns nil, ErrNotConnected or ErrMoreScope, without asking any server.
+func (s *Service) Status(ctx context.Context, a Account) error {
+	h, err := s.load(ctx, a)
+	switch {
+	case err != nil:
+		return err
+	case h.due() && h.Refresh == "":
+		return ErrNotConnected
+	case h.wanted != "":
+		return ErrMoreScope
+	}
+	return nil
+}
+
+// Token returns an access token, refreshed if need be, and every secret of the connection.
+func (s *Service) Token(ctx context.Context, a Account) (access string, secrets []string, err error) {
+	h, err := s.load(ctx, a)
+	if err == nil && h.due() {
+		// A refresh token may be good for one use, so the flight outlives a caller who gives up.
+		var fresh any
+		fresh, err, _ = s.refreshing.Do(a.context(), func() (any, error) { return s.refresh(context.WithoutCancel(ctx), a) })
+		h = fresh.(held)
+	}
+	return h.Access, []string{h.Access, h.Refresh, h.Client.Secret, a.ClientSecret}, err
+}
+
+func (s *Service) refresh(ctx context.Context, a Account) (held, error) {
+	h, err := s.load(ctx, a) // an earlier flight may just have landed
+	if err != nil || !h.due() {
+		return h, err
+	}
+	if h.Refresh == "" {
+		return h, ErrNotConnected
+	}
+	if a.ClientID != "" {
+		h.Client.Secret = a.ClientSecret // the admin may have entered a new one
+	}
+	// The library's own refresh cannot name the resource. This type lets the grant be replaced.
+	request := clientcredentials.Config{ClientID: h.Client.ID, ClientSecret: h.Client.Secret, TokenURL: h.TokenURL, AuthStyle: h.Client.style(),
+		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {h.Refresh}, "resource": {h.Resource}}}
+	token, err := request.Token(s.forLibrary(ctx))
+	switch unregistered := a.ClientID == "" && refusedWith(err, "invalid_client"); {
+	case unregistered, refusedWith(err, "invalid_grant"):
+		if unregistered {
+			_ = s.forgetClient(ctx, a.Workspace, a.key()) // failing that, Finish does it
+		}
+		h.Access, h.Refresh = "", ""
+		return h, cmp.Or(s.update(ctx, a, h, `sealed = $5`, s.seal(a.context(), h.grant)), ErrNotConnected)
+	case err != nil:
+		return h, &connector.RefusalError{Cause: "unreachable", Message: "the authorization server did not renew the token: " + describe(err)}
+	}
+	h.renewAt = h.take(token)
+	return h, s.update(ctx, a, h, `sealed = $5, renew_at = $6`, s.seal(a.context(), h.grant), h.renewAt)
+}
+
+func refusedWith(err error, code string) bool {
+	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
+	return ok && refusal.ErrorCode == code
+}
+
+// Refused takes note of a 401 or 403 to a request that carried access. It returns
+// ErrNotConnected or ErrMoreScope if only a person can mend that.
+func (s *Service) Refused(ctx context.Context, a Account, access string, response *http.Response) error {
+	h, err := s.load(ctx, a)
+	if err != nil {
+		return err
+	}
+	if challenge := ChallengeOf(response.Header); challenge.Error == "insufficient_scope" {
+		const mostScopes = 100
+		wanted := append(strings.Fields(h.wanted), challenge.Scopes...)
+		slices.Sort(wanted)
+		if wanted = slices.Compact(wanted); len(wanted) > mostScopes || !slices.ContainsFunc(challenge.Scopes, func(scope string) bool { return !slices.Contains(h.Scopes, scope) }) {
+			return nil // it was all asked for already, so asking again would go round in circles
+		}
+		return cmp.Or(s.update(ctx, a, h, `wanted = $5`, strings.Join(wanted, " ")), ErrMoreScope)
+	}
+	if response.StatusCode != http.StatusUnauthorized || h.Access != access {
+		return nil
+	}
+	if err = s.update(ctx, a, h, `renew_at = 0`); err == nil && h.Refresh == "" {
+		return ErrNotConnected
+	}
+	return err
+}
+
+// Disconnect forgets an account's tokens.
+func (s *Service) Disconnect(ctx context.Context, actor auth.Learner, a Account, name string) error {
+	return s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		deleted, err := tx.ExecContext(ctx, `DELETE FROM oauth_grants`+ofAccount, a.Workspace, a.key(), a.User)
+		if err != nil {
+			return err
+		}
+		if n, err := deleted.RowsAffected(); err != nil || n == 0 {
+			return err
+		}
+		return audit.Record(ctx, tx, actor, "connection.delete", name, map[string]any{"shared": a.User == ""})
+	})
+}
+
+// Prune forgets the tokens of servers that are not among those kept. It spares
+// those under a day old, which may be for a connector that is yet to be saved.
+func (s *Service) Prune(ctx context.Context, workspace string, kept []Server) error {
+	before := store.Now().Add(-24 * time.Hour).UnixMicro()
+	keys, err := store.All(ctx, s.DB, func(key *string) []any { return []any{key} },
+		`SELECT DISTINCT server FROM oauth_grants WHERE workspace = $1 AND created_at < $2`, workspace, before)
+	for _, key := range keys {
+		if !slices.ContainsFunc(kept, func(server Server) bool { return server.key() == key }) {
+			err = errors.Join(err, s.exec(ctx, `DELETE FROM oauth_grants WHERE workspace = $1 AND server = $2 AND created_at < $3`, workspace, key, before))
+		}
+	}
+	return err
+}
