@@ -115,7 +115,7 @@ func (c *conversation) advanceCall(now time.Time) {
 func (c *conversation) checkCallDeadlines(now time.Time) {
 	switch limits := c.engine.Limits; {
 	case due(c.call.endsAt, now):
-		c.end(endTooLong, fmt.Sprintf("The call reached its limit of %v.", limits.CallLength))
+		c.end(endTooLong, fmt.Sprintf("The call reached its limit of %v.", c.engine.callLength(c.learner)))
 	case due(c.call.idleAt, now):
 		c.end(endIdle, fmt.Sprintf("The call ended after the limit of %v with no speech.", limits.CallSilence))
 	case due(c.call.noSoundAt, now) && c.call.client != nil:

@@ -39,20 +39,21 @@ type conversation struct {
 	presence                 presence
 	playback                 playback
 
-	call       *call  // nil in text chat
-	page       string // the page that asked, if known
-	ending     *CallEnded
-	writes     chan write
-	unrecorded bool // a write failed
-	transcript transcript
-	toolset    *tools.Toolset // nil until loaded
-	link       *link          // nil between sessions
-	failover   *failover
-	connectAt  time.Time
-	turn       turn
-	working    []*toolCall
-	called     map[string]*toolCall // by the provider's id
-	cards      approval.Reminders
+	call        *call  // nil in text chat
+	page        string // the page that asked, if known
+	pageContext string // what that page shows
+	ending      *CallEnded
+	writes      chan write
+	unrecorded  bool // a write failed
+	transcript  transcript
+	toolset     *tools.Toolset // nil until loaded
+	link        *link          // nil between sessions
+	failover    *failover
+	connectAt   time.Time
+	turn        turn
+	working     []*toolCall
+	called      map[string]*toolCall // by the provider's id
+	cards       approval.Reminders
 }
 
 func (e *Engine) newConversation(learner auth.Learner, assistant *Assistant, threadID, page string) *conversation {

@@ -65,7 +65,7 @@ func NewEngine(parts Parts) *Engine {
 
 // Assistant finds an assistant in the learner's workspace.
 func (e *Engine) Assistant(learner auth.Learner, name string) (*Assistant, error) {
-	for _, assistant := range e.Directory.Assistants(learner) {
+	for _, assistant := range e.Assistants(learner) {
 		if assistant.Name == name {
 			return assistant, nil
 		}
@@ -88,6 +88,14 @@ type CallRequest struct {
 	ThreadID  string `json:"thread_id,omitempty" doc:"The thread to go on with. By default the call gets a new one."`
 	Unbound   bool   `json:"unbound,omitempty" doc:"Store no transcript. Approvals are still stored."`
 	Page      string `json:"page,omitempty" maxLength:"64" doc:"The id of the page that asks."`
+	Context   string `json:"context,omitempty" doc:"What the learner is looking at. The model gets its first 4,000 characters, as quoted data."`
+}
+
+// MessageRequest is a typed message.
+type MessageRequest struct {
+	Text    string `json:"text"`
+	Page    string `json:"page,omitempty" maxLength:"64" doc:"The id of the page that asks."`
+	Context string `json:"context,omitempty" doc:"What the learner is looking at. The model gets its first 4,000 characters, as quoted data."`
 }
 
 // StartCall makes a call, which then waits for its socket.
@@ -105,13 +113,14 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.roomForCall(); err != nil {
+	if err := e.roomForCall(learner, threadID); err != nil {
 		return CallInfo{}, err
 	}
 	c := e.newConversation(learner, assistant, threadID, req.Page)
+	c.pageContext = visible(req.Context)
 	stream := media.NewStream(e.Clock)
 	stream.SetMaxQueued(e.Limits.SpeechQueued)
-	c.call = &call{stream: stream, madeAt: store.Now(), endsAt: time.Now().Add(e.Limits.CallLength)}
+	c.call = &call{stream: stream, madeAt: store.Now(), endsAt: time.Now().Add(e.callLength(learner))}
 	c.playback.stream, c.failover = stream, newFailover(assistant.Voices)
 	c.setMuted(false)
 	c.presence.set(false)
@@ -121,29 +130,28 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	return info, nil
 }
 
-func (e *Engine) roomForCall() error {
+func (e *Engine) roomForCall(learner auth.Learner, threadID string) error {
 	if e.closing {
 		return ErrClosing
 	}
 	if len(e.calls) >= e.Limits.Calls {
 		return fault.New(fault.Limit, "this server holds at most %d calls", e.Limits.Calls)
 	}
-	return nil
+	return e.roomForVisitor(learner, threadID)
 }
 
 func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req CallRequest) (string, error) {
+	e.mu.Lock()
+	err := e.roomForCall(learner, req.ThreadID) // so that a refused call costs nothing and leaves no empty thread
+	e.mu.Unlock()
 	switch {
+	case err != nil:
+		return "", err
 	case req.Unbound && req.ThreadID != "":
 		return "", fault.New(fault.Invalid, "an unbound call cannot have a thread_id")
 	case req.Unbound:
-		return "", nil
+		return "", learner.Terms.Spend(ctx)
 	case req.ThreadID == "":
-		e.mu.Lock()
-		err := e.roomForCall() // so that a refused call leaves no empty thread
-		e.mu.Unlock()
-		if err != nil {
-			return "", err
-		}
 		thread, err := e.CreateThread(ctx, learner, req.Assistant)
 		return thread.ID, err
 	}
@@ -151,7 +159,10 @@ func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req Ca
 	if err == nil && thread.Assistant != req.Assistant {
 		err = fault.New(fault.Invalid, "the thread is with assistant %q", thread.Assistant)
 	}
-	return thread.ID, err
+	if err != nil {
+		return "", err
+	}
+	return thread.ID, learner.Terms.Spend(ctx)
 }
 
 // Call finds one of the learner's live calls.
@@ -166,11 +177,12 @@ func (e *Engine) Call(learner auth.Learner, id string) (*Call, error) {
 
 // Send adds typed words to a thread, and returns once they are stored. They go to
 // the thread's call or reply if one is under way, and otherwise start a reply.
-func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID, page, text string) (message Message, err error) {
-	if text, err = e.cleanText(text); err != nil {
+func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID string, req MessageRequest) (message Message, err error) {
+	assistant, err := e.ThreadAssistant(ctx, learner, threadID)
+	if err != nil {
 		return message, err
 	}
-	assistant, err := e.ThreadAssistant(ctx, learner, threadID)
+	text, err := e.admitText(ctx, learner, req.Text)
 	if err != nil {
 		return message, err
 	}
@@ -182,9 +194,10 @@ func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID, page,
 		}
 		err = c.ask(func() (err error) {
 			if c.call == nil {
-				c.page = page
+				c.page = req.Page
 				c.checkPage()
 			}
+			c.setPageContext(req.Context)
 			message, err = c.typed(text, stored)
 			return err
 		})
@@ -260,6 +273,9 @@ func (e *Engine) start(c *conversation) {
 		e.byThread[c.threadID] = c
 	}
 	e.running.Go(func() {
+		if hold := c.assistant.Hold; hold != nil {
+			defer hold()()
+		}
 		c.run(previous)
 		e.mu.Lock()
 		defer e.mu.Unlock()

@@ -67,7 +67,7 @@ func (h *Call) Interrupt() { h.do(func(c *conversation) { c.playback.cut(everyRe
 
 // Type takes typed input.
 func (h *Call) Type(text string) error {
-	text, err := h.conversation.engine.cleanText(text)
+	text, err := h.conversation.engine.admitText(h.conversation.ctx, h.conversation.learner, text)
 	if err != nil {
 		return err
 	}

@@ -67,6 +67,7 @@ func (c *conversation) connectIfDue(now time.Time) {
 	if n := len(setup.History); n > 0 && c.turn.unanswered {
 		c.turn.owed = setup.History[n-1].Role != llm.RoleAssistant
 	}
+	setup.History = c.withBackground(setup.History)
 	c.workers.Go(func() {
 		opening, cancel := context.WithTimeout(l.ctx, openTimeout)
 		session, err := l.voice.Provider.Open(opening, setup, l)

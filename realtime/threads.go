@@ -42,6 +42,9 @@ func (e *Engine) CreateThread(ctx context.Context, learner auth.Learner, assista
 	if _, err := e.Assistant(learner, assistant); err != nil {
 		return Thread{}, err
 	}
+	if err := learner.Terms.Spend(ctx); err != nil {
+		return Thread{}, err
+	}
 	t := Thread{ID: store.NewID(), Assistant: assistant, CreatedAt: store.Now()}
 	return t, e.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO threads (id, workspace, learner, assistant, created_at) VALUES ($1, $2, $3, $4, $5)`,

@@ -47,7 +47,7 @@ func (s *Server) routeAssistants() {
 	api.Route(s.Router, http.StatusOK, http.MethodGet, "/v1/assistants", "List the workspace's assistants",
 		func(ctx context.Context, learner auth.Learner, _ *api.None) (assistantList, error) {
 			out := assistantList{Assistants: []assistant{}}
-			for _, a := range s.Engine.Directory.Assistants(learner) {
+			for _, a := range s.Engine.Assistants(learner) {
 				out.Assistants = append(out.Assistants, describe(ctx, learner, a))
 			}
 			return out, nil

@@ -54,8 +54,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) allows(origin, host string) bool {
+	return s.isOwn(origin, host) || slices.Contains(s.AllowedOrigins, strings.ToLower(origin))
+}
+
+func (s *Server) isOwn(origin, host string) bool {
 	parsed, err := url.Parse(origin)
-	return err == nil && strings.EqualFold(parsed.Host, host) || origin == s.PublicURL || slices.Contains(s.AllowedOrigins, strings.ToLower(origin))
+	return err == nil && strings.EqualFold(parsed.Host, host) || origin == s.PublicURL
 }
 
 // admit fills in who the caller is, or says why they may not go on.
@@ -71,6 +75,9 @@ func (s *Server) admit(r *http.Request, caller *api.Caller) (err error) {
 	}
 	if caller.Learner, caller.Expires, err = s.Verify(r.Context(), caller.Token); err != nil {
 		return err
+	}
+	if origin := r.Header.Get("Origin"); caller.Learner.Site != "" && origin != "" && !s.isOwn(origin, r.Host) {
+		return fault.New(fault.Forbidden, "a site's token works only in this server's own pages")
 	}
 	if !s.Engine.Directory.HasWorkspace(caller.Learner.Workspace) {
 		return fault.New(fault.Unauthorized, "the token is for workspace %q, which this server does not have", caller.Learner.Workspace)

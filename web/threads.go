@@ -37,6 +37,13 @@ func (s *Server) routeThreads() {
 			return s.Engine.Thread(ctx, learner, in.ID)
 		})
 
+	api.Route(s.Router, http.StatusNoContent, http.MethodDelete, "/v1/threads/{id}", "End a thread's conversation, and delete its messages and grants",
+		func(ctx context.Context, learner auth.Learner, in *api.ByID) (api.None, error) {
+			return api.None{}, s.Engine.DeleteThread(ctx, learner, in.ID)
+		})
+
+	s.Router.Raw(http.MethodGet, "/v1/threads/{id}/export", "Download a whole thread, with ?format=markdown or json", s.exportThread)
+
 	type eventsRequest struct {
 		ID    string `path:"id"`
 		After int64  `query:"after" minimum:"0" doc:"The highest seq seen so far."`
@@ -54,14 +61,11 @@ func (s *Server) routeThreads() {
 
 	type messageRequest struct {
 		ID   string `path:"id"`
-		Body struct {
-			Text string `json:"text"`
-			Page string `json:"page,omitempty" maxLength:"64" doc:"The id of the page that asks."`
-		}
+		Body realtime.MessageRequest
 	}
 	api.Route(s.Router, http.StatusAccepted, http.MethodPost, "/v1/threads/{id}/messages", "Type a message; the reply comes on the event stream",
 		func(ctx context.Context, learner auth.Learner, in *messageRequest) (realtime.Message, error) {
-			return s.Engine.Send(ctx, learner, in.ID, in.Body.Page, in.Body.Text)
+			return s.Engine.Send(ctx, learner, in.ID, in.Body)
 		})
 
 	api.Route(s.Router, http.StatusNoContent, http.MethodPost, "/v1/threads/{id}/stop", "Stop the reply under way",

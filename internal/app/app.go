@@ -16,13 +16,18 @@ import (
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/upstream"
+	"github.com/sayso-voice/sayso/internal/vault"
+	"github.com/sayso-voice/sayso/internal/workspaces"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/tools/outbound"
 	"github.com/sayso-voice/sayso/voiceproviders/cascade"
 	"github.com/sayso-voice/sayso/web"
 	"github.com/sayso-voice/sayso/web/accountsapi"
+	"github.com/sayso-voice/sayso/web/adminapi"
 	"github.com/sayso-voice/sayso/web/auditapi"
+	"github.com/sayso-voice/sayso/web/secretsapi"
 )
 
 // Options are the parts of the outside world that the caller supplies.
@@ -43,9 +48,12 @@ type Options struct {
 // App is a whole server but for its listeners.
 type App struct {
 	http.Handler
-	Engine   *realtime.Engine
-	Tokens   *auth.Tokens
-	Accounts *accounts.Service
+	Engine     *realtime.Engine
+	Tokens     *auth.Tokens
+	Accounts   *accounts.Service
+	Vault      *vault.Vault
+	Outbound   *outbound.Service
+	Workspaces *workspaces.Service
 
 	cleanups cleanups
 }
@@ -83,10 +91,10 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	if err := parts.Gate.Recover(ctx); err != nil {
 		return nil, err
 	}
-	b := builder{cfg: cfg, Options: options, cleanups: &a.cleanups}
-	if parts.Directory, err = b.workspaces(); err != nil {
+	if err := a.openWorkspaces(ctx, cfg, options, parts.DB); err != nil {
 		return nil, err
 	}
+	parts.Directory = a.Workspaces
 	parts.Clock = media.NewClock()
 	a.cleanups.add(parts.Clock.Close)
 
@@ -98,7 +106,12 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	verify := a.Accounts.Verifier(a.Tokens.Verify)
 	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL, AllowedOrigins: cfg.AllowedOrigins, Log: options.Log})
 	accountsapi.Mount(server.Router, a.Accounts, provider)
+	adminapi.Mount(server.Router, a.Workspaces)
+	secretsapi.Mount(server.Router, a.Outbound, verify)
 	auditapi.Mount(server.Router, a.Engine)
+	if err := mountSites(ctx, server, a.Vault, cfg, options); err != nil {
+		return nil, err
+	}
 	a.Handler = server
 	a.cleanups.add(server.Close)
 	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends

@@ -44,8 +44,12 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 	}
 	undo.add(func() { _ = options.WebRTC.Close() })
 
+	var partnerLink string
 	if withDemo {
 		if err := addDemo(&cfg, &options, &undo); err != nil {
+			return err
+		}
+		if partnerLink, err = addPartner(&cfg, address, log, &undo); err != nil {
 			return err
 		}
 	}
@@ -65,7 +69,7 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "\nOpen the demo:\n\n  http://%s/#token=%s\n\n", address, token)
+		fmt.Fprintf(out, "\nOpen the demo:\n\n  http://%s/#token=%s\n\nOr see it as a bubble on a partner's site:\n\n  %s\n\n", address, token, partnerLink)
 	}
 	cfg.Listen = address.String()
 	if err := app.printSetupLink(ctx, out, BaseURL(cfg)); err != nil {

@@ -31,6 +31,8 @@ type Learner struct {
 	Site string `json:"site,omitempty"`
 	// Course is what that platform says the learner came from.
 	Course string `json:"course,omitempty"`
+	// Terms are that site's, if there is one.
+	Terms *Terms `json:"-"`
 }
 
 // Key identifies the learner across workspaces.

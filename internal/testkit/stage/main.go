@@ -1,7 +1,7 @@
 // Stage is the outside world of the browser tests: emulated providers, a text
-// model and an MCP server, all on loopback. It prints one line of JSON, with a
-// Sayso configuration that uses them and the address of its controls, and runs
-// until its standard input closes.
+// model, an MCP server and an LTI platform, all on loopback. It prints one line of
+// JSON, with a Sayso configuration that uses them, the platform's registration and
+// the address of its controls, and runs until its standard input closes.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os"
 
 	"github.com/sayso-voice/sayso/internal/llm/llmemu"
+	"github.com/sayso-voice/sayso/internal/testkit/ltiplatform"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
 	"github.com/sayso-voice/sayso/voiceproviders/anam/anamemu"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
@@ -31,9 +32,12 @@ func main() {
 		"anam":   anamemu.New(tutor()),
 		"openai": openaiemu.New(tuningFork(tape)),
 	}
+	platform := ltiplatform.New()
+	origin := "http://" + serve(platform)
 	err := json.NewEncoder(os.Stdout).Encode(object{
 		"config":  configuration(records, voices),
-		"control": serve(controls(records, voices, tape)),
+		"control": serve(controls(records, voices, tape, platform)),
+		"lti":     object{"origin": origin, "registration": ltiplatform.Registration(origin, "xai")},
 	})
 	if err != nil {
 		log.Fatal(err)
@@ -70,7 +74,7 @@ func configuration(records *mcptest.Server, voices map[string]emulator.Emulator)
 	}
 }
 
-func controls(records *mcptest.Server, voices map[string]emulator.Emulator, tape *tape) http.Handler {
+func controls(records *mcptest.Server, voices map[string]emulator.Emulator, tape *tape, platform *ltiplatform.Platform) http.Handler {
 	mux := http.NewServeMux()
 	get := func(path string, answer func() any) {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(answer()) })
@@ -90,7 +94,7 @@ func controls(records *mcptest.Server, voices map[string]emulator.Emulator, tape
 		return open
 	})
 	get("/violations", func() any {
-		violations := []string{}
+		violations := append([]string{}, platform.Violations()...)
 		for _, voice := range voices {
 			violations = append(violations, voice.Violations()...)
 		}

@@ -1,0 +1,48 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/demo"
+	"github.com/sayso-voice/sayso/internal/lti"
+	"github.com/sayso-voice/sayso/internal/sites"
+	"github.com/sayso-voice/sayso/internal/vault"
+	"github.com/sayso-voice/sayso/tools/netguard"
+	"github.com/sayso-voice/sayso/web"
+	"github.com/sayso-voice/sayso/web/sitesapi"
+)
+
+// mountSites adds partner sites and course platforms to a server, which from then on takes their tokens too.
+func mountSites(ctx context.Context, server *web.Server, secrets *vault.Vault, cfg config.Config, options Options) error {
+	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
+	if err != nil {
+		return err
+	}
+	service, err := sites.New(server.Engine, secrets, key, &sites.Keys{Guard: netguard.New(cfg.Network.Allow), Dial: options.Dial, Log: options.Log})
+	if err != nil {
+		return err
+	}
+	server.Verify = service.Verifier(server.Verify)
+	sitesapi.Mount(server.Router, &lti.Service{DB: server.Engine.DB, Vault: secrets, Sites: service})
+	return service.Declare(ctx, cfg.Workspaces)
+}
+
+// addPartner serves the demo's partner site, declares it in the workspace that
+// addDemo added last, and returns its link. It signs tokens for anyone, so it is
+// on loopback wherever the server listens.
+func addPartner(cfg *config.Config, server netip.AddrPort, log *slog.Logger, undo *cleanups) (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", fmt.Errorf("cannot listen for the demo's partner site: %w", err)
+	}
+	handler, site := demo.Partner(listener.Addr().String(), BaseURL(config.Config{Listen: server.String(), PublicURL: cfg.PublicURL}))
+	serveHTTP(listener, handler, log, undo)
+	cfg.Workspaces[len(cfg.Workspaces)-1].Sites = []config.Site{site}
+	return site.Origins[0] + "/", nil
+}

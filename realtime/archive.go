@@ -1,0 +1,99 @@
+package realtime
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/store"
+)
+
+// TranscriptEntry is a message or a tool call, as it is exported.
+type TranscriptEntry struct {
+	ID          string    `json:"id"`
+	At          time.Time `json:"at"`
+	Role        string    `json:"role"` // a message's, or "tool"
+	Text        string    `json:"text,omitempty"`
+	Interrupted bool      `json:"interrupted,omitempty"`
+	Connector   string    `json:"connector,omitempty"`
+	Tool        string    `json:"tool,omitempty"`
+	Arguments   string    `json:"arguments_json,omitempty"`
+	Decision    string    `json:"decision,omitempty"`
+	Outcome     string    `json:"outcome,omitempty"`
+	Result      string    `json:"result,omitempty"`
+}
+
+// Transcript yields all of a thread, oldest first. It reads a batch at a time,
+// so a slow reader holds neither the thread in memory nor a database connection.
+func (e *Engine) Transcript(ctx context.Context, thread Thread) iter.Seq2[TranscriptEntry, error] {
+	const batch = 200
+	return func(yield func(TranscriptEntry, error) bool) {
+		for after := ""; ; {
+			entries, err := store.All(ctx, e.DB, func(t *TranscriptEntry) []any {
+				return []any{&t.ID, store.Time(&t.At), &t.Role, &t.Text, &t.Interrupted, &t.Connector, &t.Tool, &t.Arguments, &t.Decision, &t.Outcome, &t.Result}
+			}, `SELECT id, created_at, role, text, interrupted, '', '', '', '', '', '' FROM messages WHERE thread_id = $1 AND id > $2 AND text <> ''
+				UNION ALL SELECT id, created_at, 'tool', '', FALSE, connector, tool, arguments, decision, outcome, result
+				FROM tool_calls WHERE thread_id = $1 AND id > $2 ORDER BY 1 LIMIT $3`, thread.ID, after, batch)
+			if err != nil {
+				yield(TranscriptEntry{}, err)
+				return
+			}
+			for _, entry := range entries {
+				if after = entry.ID; !yield(entry, nil) {
+					return
+				}
+			}
+			if len(entries) < batch {
+				return
+			}
+		}
+	}
+}
+
+// DeleteThread ends a thread's conversation, and removes its messages and grants.
+// Its tool calls and approvals are the audit log's, and stay, as those of an unbound call do.
+func (e *Engine) DeleteThread(ctx context.Context, learner auth.Learner, id string) error {
+	if _, err := e.Thread(ctx, learner, id); err != nil {
+		return err
+	}
+	if err := e.vacate(ctx, learner, id); err != nil {
+		return err
+	}
+	err := e.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		for _, statement := range []string{
+			`UPDATE tool_calls SET thread_id = '' WHERE thread_id = $1`,
+			`UPDATE approvals SET thread_id = '' WHERE thread_id = $1`,
+			`DELETE FROM threads WHERE id = $1`,
+		} {
+			if _, err := tx.ExecContext(ctx, statement, id); err != nil {
+				return err
+			}
+		}
+		tx.OnCommit(func() { e.Bus.Wake(id) })
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return e.vacate(ctx, learner, id) // another tab may have begun one meanwhile
+}
+
+// vacate ends a thread's conversations, and waits until all that they did is
+// stored, including the outcome of a tool that is still running.
+func (e *Engine) vacate(ctx context.Context, learner auth.Learner, threadID string) error {
+	for _, c := range e.conversationsOf(learner) {
+		if c.threadID != threadID {
+			continue
+		}
+		c.post(func() { c.end(endHangUp, "The thread was deleted.") })
+		for _, done := range []chan struct{}{c.stopped, c.stored} {
+			select {
+			case <-done:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
