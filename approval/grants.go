@@ -73,3 +73,21 @@ func (s *Service) Revoke(ctx context.Context, learner auth.Learner, id string) e
 		return note(ctx, tx, id, Entry{Action: "grant_ended"})
 	})
 }
+
+// CountGrants counts everyone's grants for a connector's tools.
+func CountGrants(ctx context.Context, db *store.DB, workspace, connector string) (n int, err error) {
+	err = db.QueryRowContext(ctx, `SELECT COUNT(*) FROM grants WHERE workspace = $1 AND connector = $2`, workspace, connector).Scan(&n)
+	return n, err
+}
+
+// EndGrants ends everyone's grants for a connector's tools.
+func EndGrants(ctx context.Context, tx *store.Tx, workspace, connector string) error {
+	ids, err := store.All(ctx, tx, func(id *string) []any { return []any{id} },
+		`DELETE FROM grants WHERE workspace = $1 AND connector = $2 RETURNING id`, workspace, connector)
+	for _, id := range ids {
+		if err == nil {
+			err = note(ctx, tx, id, Entry{Action: "grant_ended"})
+		}
+	}
+	return err
+}

@@ -30,6 +30,8 @@ type Assistant struct {
 	ModelLabel   string
 	CommandsOnly bool
 	Catalog      *tools.Catalog
+	// Hold, if set, keeps Voices open until release, even once the assistant has been replaced.
+	Hold func() (release func())
 }
 
 // ObeysCommands reports whether a call in this voice is a command demo.

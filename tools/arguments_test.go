@@ -63,7 +63,7 @@ func TestSchemaCannotReadFiles(t *testing.T) {
 	if err := os.WriteFile(path, []byte(`{"const":"hunter2"}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	tool := newTool(&Connector{}, Definition{Schema: []byte(`{"$ref":"file://` + path + `"}`)}, true)
+	tool := newTool(nil, &Connector{}, Definition{Schema: []byte(`{"$ref":"file://` + path + `"}`)})
 	if err := tool.validate([]byte(`{}`)); err != nil {
 		t.Errorf("the file was read: %v", err)
 	}
@@ -75,7 +75,7 @@ func TestModelNamesAreLegalDistinctAndIndependentOfOrder(t *testing.T) {
 		{"records", "get_grades"}, {"a", "get-sum"}, {"a", "get.sum"}, {"a__b", "c"}, {"a", "b__c"}, {"1st", "x"}, {"école", "日本"}, {"école", "中国"},
 		{strings.Repeat("c", 40) + "1", strings.Repeat("t", 60)}, {strings.Repeat("c", 40) + "2", strings.Repeat("t", 60)},
 	} {
-		all = append(all, newTool(&Connector{Name: pair[0]}, Definition{Name: pair[1]}, true))
+		all = append(all, newTool(nil, &Connector{Name: pair[0]}, Definition{Name: pair[1]}))
 	}
 	names := modelNames(all)
 	legal := regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_]{0,63}$`)

@@ -16,62 +16,60 @@ import (
 // are not known yet, as just after a start.
 const discoveryWait = 2 * time.Second
 
-// Connector is a source of tools and the admin's rules for it.
-type Connector struct {
-	Name        string
-	Description string // context for the model
-	Address     string // a grant ends when it changes
-	Source      Source
-	Filter      []string // the tools to offer; empty means all
-	// Ungated switches approval off for every tool. The zero value is the safe one.
-	Ungated      bool
-	SkipApproval []string
-	Timeout      time.Duration
-}
-
 // Catalog is the tools of one assistant.
 type Catalog struct {
-	connectors []*Connector
+	attached func(auth.Learner) []*Connector
 
 	mu     sync.Mutex
-	lists  []listing // what cached was built from
-	cached *Toolset
+	cached map[auth.Role]*Toolset
 }
 
 type listing struct {
+	connector   *Connector
 	definitions []Definition
 	down        bool
 }
 
 // same relies on a source returning the same slice until its tools change.
 func (l listing) same(other listing) bool {
-	return l.down == other.down && len(l.definitions) == len(other.definitions) &&
+	return l.connector == other.connector && l.down == other.down && len(l.definitions) == len(other.definitions) &&
 		(len(l.definitions) == 0 || &l.definitions[0] == &other.definitions[0])
 }
 
 // NewCatalog offers the tools of connectors.
-func NewCatalog(connectors ...*Connector) *Catalog { return &Catalog{connectors: connectors} }
+func NewCatalog(connectors ...*Connector) *Catalog {
+	return NewLiveCatalog(func(auth.Learner) []*Connector { return connectors })
+}
+
+// NewLiveCatalog offers the tools of the connectors that a learner has at the
+// moment. The gate asks attached again at each step, so it answers from memory.
+func NewLiveCatalog(attached func(auth.Learner) []*Connector) *Catalog {
+	return &Catalog{attached: attached, cached: map[auth.Role]*Toolset{}}
+}
 
 // Toolset returns the tools as they are now. A connector that is down costs only its own.
-func (c *Catalog) Toolset(ctx context.Context, _ auth.Learner) *Toolset {
+func (c *Catalog) Toolset(ctx context.Context, learner auth.Learner) *Toolset {
 	ctx, cancel := context.WithTimeout(ctx, discoveryWait)
 	defer cancel()
-	lists := make([]listing, len(c.connectors))
+	connectors := c.attached(learner)
+	lists := make([]listing, len(connectors))
 	var listed sync.WaitGroup
-	for i, connector := range c.connectors {
+	for i, connector := range connectors {
 		listed.Go(func() {
 			definitions, err := connector.Source.Tools(ctx)
-			lists[i] = listing{definitions: definitions, down: err != nil}
+			lists[i] = listing{connector: connector, definitions: definitions, down: err != nil}
 		})
 	}
 	listed.Wait()
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.cached == nil || !slices.EqualFunc(lists, c.lists, listing.same) {
-		c.lists, c.cached = lists, newToolset(c.connectors, lists)
+	set := c.cached[learner.Role]
+	if set == nil || !slices.EqualFunc(lists, set.lists, listing.same) {
+		set = c.newToolset(lists)
+		c.cached[learner.Role] = set
 	}
-	return c.cached
+	return set
 }
 
 // Toolset is a catalog at one moment. It does not change, and conversations share it.
@@ -81,26 +79,27 @@ type Toolset struct {
 	// Context is what the model should know about the connectors.
 	Context string
 
+	lists  []listing // what it was built from
 	byName map[string]*tool
 	down   map[string]bool // by connector
 }
 
-func newToolset(connectors []*Connector, lists []listing) *Toolset {
-	set := &Toolset{byName: map[string]*tool{}, down: map[string]bool{}}
+func (c *Catalog) newToolset(lists []listing) *Toolset {
+	set := &Toolset{lists: lists, byName: map[string]*tool{}, down: map[string]bool{}}
 	var all []*tool
 	var about strings.Builder
-	for i, connector := range connectors {
-		set.down[connector.Name] = lists[i].down
+	for _, list := range lists {
+		connector := list.connector
+		set.down[connector.Name] = list.down
 		switch {
-		case lists[i].down:
+		case list.down:
 			fmt.Fprintf(&about, "The %q tools are unavailable right now; say so if the user needs them.\n", connector.Name)
 		case connector.Description != "":
 			fmt.Fprintf(&about, "About the %q tools: %s\n", connector.Name, connector.Description)
 		}
-		filter, skip := setOf(connector.Filter), setOf(connector.SkipApproval)
-		for _, definition := range lists[i].definitions {
-			if len(filter) == 0 || filter[definition.Name] {
-				all = append(all, newTool(connector, definition, !connector.Ungated && !skip[definition.Name]))
+		for _, definition := range list.definitions {
+			if connector.offers(definition.Name) {
+				all = append(all, newTool(c, connector, definition))
 			}
 		}
 	}
@@ -111,7 +110,7 @@ func newToolset(connectors []*Connector, lists []listing) *Toolset {
 			set.Offered = append(set.Offered, llm.Tool{Name: name, Description: t.Description, Schema: t.Schema, Title: t.Name, Phrases: t.Phrases})
 		}
 	}
-	if slices.ContainsFunc(all, func(t *tool) bool { return t.gated }) {
+	if slices.ContainsFunc(all, func(t *tool) bool { return t.connector.Gates(t.Definition) }) {
 		about.WriteString("Some tools need the user's approval. Call them as usual: the system shows an approval card and waits. " +
 			"Do not ask for approval yourself, and do not say that a tool ran before its result arrives.\n")
 	}
@@ -130,10 +129,7 @@ func (s *Toolset) Outdates(connector, name, fingerprint string) bool {
 	return !s.down[connector]
 }
 
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
+// AsOffered returns definitions as a model would see them. Each Title is the tool's own name.
+func AsOffered(definitions []Definition) []llm.Tool {
+	return NewCatalog().newToolset([]listing{{connector: &Connector{Name: "connector"}, definitions: definitions}}).Offered
 }

@@ -81,6 +81,11 @@ func (g *Gate) Run(ctx context.Context, caller Caller, stepID string, call llm.T
 		return p.finish(ctx, Failed, approval.NotRun, fmt.Sprintf("The call was refused: %v.", refusal)), nil
 	}
 	caller.OnStep(p.step)
+	if err := p.refresh(ctx); err != nil {
+		return p.finish(ctx, Failed, approval.NotRun, err.Error()), nil
+	}
+	ctx, release := p.tool.connector.whileInService(ctx)
+	defer release()
 	if err := p.seekPermit(ctx); err != nil {
 		return p.finish(ctx, Failed, approval.NotRun, err.Error()), nil
 	}
@@ -92,11 +97,14 @@ type Reason string
 
 func (r Reason) Error() string { return string(r) }
 
+const connectorRefused = "The connector could not take the request: %v."
+
 // passage is one call on its way through the gate.
 type passage struct {
 	gate   *Gate
 	caller Caller
 	tool   *tool
+	gated  bool
 	step   Step
 	permit string // becomes the step's when the request is sent
 }
@@ -124,6 +132,22 @@ func (p *passage) check(arguments []byte) error {
 	return p.tool.validate(clean)
 }
 
+// refresh applies the admin's rules as they are now.
+func (p *passage) refresh(ctx context.Context) (err error) {
+	if p.tool, p.gated, err = p.tool.current(ctx, p.caller.Learner); err == nil && p.gated && p.permit == permitFree {
+		return Reason("The tool now needs approval.")
+	}
+	return err
+}
+
+// ready waits until the learner is there, and checks that the rules still allow the call.
+func (p *passage) ready(ctx context.Context) error {
+	if err := p.caller.Present(ctx); err != nil {
+		return err
+	}
+	return p.refresh(ctx)
+}
+
 func (p *passage) subject() approval.Subject {
 	return approval.Subject{Learner: p.caller.Learner, ThreadID: p.caller.ThreadID,
 		Connector: p.step.Connector, Tool: p.step.Tool, Fingerprint: p.tool.fingerprint()}
@@ -131,7 +155,7 @@ func (p *passage) subject() approval.Subject {
 
 // seekPermit finds what allows the call, asking the learner if nothing does.
 func (p *passage) seekPermit(ctx context.Context) error {
-	if !p.tool.gated {
+	if !p.gated {
 		p.permit = permitFree
 		return nil
 	}
@@ -145,6 +169,11 @@ func (p *passage) seekPermit(ctx context.Context) error {
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if vetter, ok := p.tool.connector.Source.(Vetter); ok {
+		if err := vetter.Ready(ctx, p.caller.Learner); err != nil {
+			return Reason(fmt.Sprintf(connectorRefused, err))
+		}
 	}
 	const longestDescription = 1024
 	card, err := p.gate.approvals.Ask(ctx, approval.Request{
@@ -172,7 +201,7 @@ func (p *passage) seekPermit(ctx context.Context) error {
 // send runs the tool. Until commit, ctx can still stop it; afterwards only the
 // time limit or Abandon can.
 func (p *passage) send(ctx context.Context) Step {
-	if err := p.caller.Present(ctx); err != nil {
+	if err := p.ready(ctx); err != nil {
 		return p.finish(ctx, Failed, approval.NotRun, err.Error())
 	}
 	limit := p.gate.limits.ToolRunTime
@@ -199,7 +228,7 @@ func (p *passage) send(ctx context.Context) Step {
 		return p.finish(ctx, Failed, approval.NotRun, context.Cause(ctx).Error())
 	case !sent || notRun:
 		p.step.Permit = ""
-		return p.finish(ctx, Failed, approval.Failed, fmt.Sprintf("The connector could not take the request: %v.", err))
+		return p.finish(ctx, Failed, approval.Failed, fmt.Sprintf(connectorRefused, err))
 	case err != nil && errors.Is(running.Err(), context.DeadlineExceeded):
 		return p.finish(ctx, Unknown, approval.Unknown, fmt.Sprintf("The tool gave no answer within the limit of %v.", limit))
 	case err != nil && running.Err() != nil:
@@ -216,11 +245,8 @@ func (p *passage) send(ctx context.Context) Step {
 // commit is the last check, made when the source is about to send. Once it has
 // stored the step as running, the request counts as sent, even after a crash.
 func (p *passage) commit(ctx context.Context, detach func() bool) error {
-	if err := p.caller.Present(ctx); err != nil {
+	if err := p.ready(ctx); err != nil {
 		return err
-	}
-	if p.tool.gated && p.tool.changed(ctx) {
-		return Reason("The tool has changed since this conversation began. A new call or message will use the new one.")
 	}
 	if p.permit != permitFree && p.permit != permitApproval {
 		if grant, err := p.gate.approvals.Granted(context.WithoutCancel(ctx), p.subject()); err != nil {

@@ -20,6 +20,11 @@ type Source interface {
 	Run(ctx context.Context, request Request) (Output, error)
 }
 
+// Vetter is a Source that can tell beforehand that it cannot serve a learner, who is then spared a card.
+type Vetter interface {
+	Ready(ctx context.Context, learner auth.Learner) error
+}
+
 // Definition is a tool as its source describes it.
 type Definition struct {
 	Name        string

@@ -2,28 +2,26 @@ package tools
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"regexp"
-	"slices"
 	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// tool is a definition together with where it lives and whether it is gated.
+// tool is a definition together with where it lives.
 type tool struct {
 	Definition
 	connector *Connector
-	gated     bool
+	catalog   *Catalog
 	// schema compiles on first use; most of a large catalog is never called.
 	schema func() (*jsonschema.Schema, error)
 }
 
-func newTool(connector *Connector, definition Definition, gated bool) *tool {
-	return &tool{Definition: definition, connector: connector, gated: gated, schema: sync.OnceValues(func() (*jsonschema.Schema, error) {
+func newTool(catalog *Catalog, connector *Connector, definition Definition) *tool {
+	return &tool{Definition: definition, connector: connector, catalog: catalog, schema: sync.OnceValues(func() (*jsonschema.Schema, error) {
 		document, err := jsonschema.UnmarshalJSON(bytes.NewReader(definition.Schema))
 		if err != nil {
 			return nil, err
@@ -42,12 +40,9 @@ func (t *tool) fingerprint() string {
 	return digest(t.connector.Address, t.Name, t.Description, string(t.Schema))
 }
 
-// changed reports whether the source is known to describe the tool differently now.
-func (t *tool) changed(ctx context.Context) bool {
-	definitions, err := t.connector.Source.Tools(ctx)
-	return err == nil && !slices.ContainsFunc(definitions, func(d Definition) bool {
-		return d.Name == t.Name && d.Description == t.Description && bytes.Equal(d.Schema, t.Schema)
-	})
+// Digest identifies all that a model or a learner is told of the tool.
+func (d Definition) Digest() string {
+	return digest(append([]string{d.Name, d.Description, string(d.Schema)}, d.Phrases...)...)
 }
 
 func digest(parts ...string) string {

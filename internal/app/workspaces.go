@@ -1,100 +1,37 @@
 package app
 
 import (
-	"cmp"
-	"fmt"
-	"io"
+	"context"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm"
-	"github.com/sayso-voice/sayso/internal/llm/commands"
 	"github.com/sayso-voice/sayso/internal/llm/models"
-	"github.com/sayso-voice/sayso/realtime"
-	"github.com/sayso-voice/sayso/realtime/prompts"
-	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/vault"
+	"github.com/sayso-voice/sayso/internal/workspaces"
 	"github.com/sayso-voice/sayso/tools/connector"
 	"github.com/sayso-voice/sayso/tools/netguard"
+	"github.com/sayso-voice/sayso/tools/outbound"
 	"github.com/sayso-voice/sayso/voiceproviders"
 	"github.com/sayso-voice/sayso/voiceproviders/registry"
 )
 
-// builder turns the configured workspaces into live ones.
-type builder struct {
-	Options
-	cfg      config.Config
-	cleanups *cleanups
-}
-
-type directory map[string][]*realtime.Assistant
-
-func (d directory) HasWorkspace(name string) bool {
-	_, ok := d[name]
-	return ok
-}
-
-func (d directory) Assistants(learner auth.Learner) []*realtime.Assistant {
-	return d[learner.Workspace]
-}
-
-func (b builder) workspaces() (directory, error) {
-	all := directory{}
-	for _, workspace := range b.cfg.Workspaces {
-		connectors := map[string]*tools.Connector{}
-		for _, c := range workspace.Connectors {
-			source, err := b.Connector(b.cfg, c)
-			if err != nil {
-				return nil, fmt.Errorf("workspace %q, connector %q: %w", workspace.Name, c.Name, err)
-			}
-			b.cleanups.add(source.Close)
-			connectors[c.Name] = &tools.Connector{Name: c.Name, Description: c.Description, Address: c.URL, Source: source,
-				Filter: c.Tools, Ungated: !c.RequireApproval, SkipApproval: c.SkipApproval, Timeout: c.Timeout}
-		}
-		all[workspace.Name] = nil
-		for _, a := range workspace.Assistants {
-			assistant, err := b.assistant(a, connectors)
-			if err != nil {
-				return nil, fmt.Errorf("workspace %q, assistant %q: %w", workspace.Name, a.Name, err)
-			}
-			all[workspace.Name] = append(all[workspace.Name], assistant)
-		}
+// openWorkspaces sets a.Vault, a.Outbound and a.Workspaces.
+func (a *App) openWorkspaces(ctx context.Context, cfg config.Config, o Options, db *store.DB) error {
+	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
+	if err != nil {
+		return err
 	}
-	return all, nil
-}
-
-func (b builder) assistant(a config.Assistant, connectors map[string]*tools.Connector) (*realtime.Assistant, error) {
-	var attached []*tools.Connector
-	for _, name := range a.Connectors {
-		attached = append(attached, connectors[name])
+	if a.Vault, err = vault.Open(ctx, db, key); err != nil {
+		return err
 	}
-	assistant := &realtime.Assistant{
-		Name: a.Name, Title: cmp.Or(a.Title, a.Name), Instructions: a.Instructions, Greeting: a.Greeting, Language: a.Language,
-		Model: commands.New(), ModelLabel: "Offline", CommandsOnly: true, Catalog: tools.NewCatalog(attached...),
-	}
-	var chain []llm.Model
-	for _, m := range a.Model {
-		model, err := b.Model(b.cfg, m)
-		if err != nil {
-			return nil, err
-		}
-		chain = append(chain, model)
-	}
-	if len(chain) > 0 {
-		assistant.Model, assistant.ModelLabel, assistant.CommandsOnly = llm.Failover(chain...), models.Label(a.Model[0].Provider), false
-	}
-	for _, v := range a.Voice {
-		provider, err := b.Voice(b.cfg, v)
-		if err != nil {
-			return nil, err
-		}
-		if closer, ok := provider.(io.Closer); ok {
-			b.cleanups.add(func() { _ = closer.Close() })
-		}
-		spoken := prompts.New(provider, a.Language, prompts.Wording(a.Prompts), b.Log)
-		b.cleanups.add(spoken.Close)
-		assistant.Voices = append(assistant.Voices, realtime.Voice{Provider: provider, Prompts: spoken})
-	}
-	return assistant, nil
+	a.Outbound = outbound.New(outbound.Options{DB: db, Vault: a.Vault, Guard: netguard.New(cfg.Network.Allow), Dial: o.Dial, ConnectorDial: o.ConnectorDial,
+		MaxResultBytes: int64(cfg.Limits.ToolResultRead), MaxTools: cfg.Limits.ToolsPerConnector, Log: o.Log})
+	a.Workspaces = workspaces.New(workspaces.Options{Config: cfg, DB: db, Vault: a.Vault, Outbound: a.Outbound, Model: o.Model, Voice: o.Voice, Log: o.Log})
+	a.cleanups.add(a.Workspaces.Close)
+	a.Outbound.Connectors = a.Workspaces
+	return a.Workspaces.Load(ctx)
 }
 
 // Connector starts one configured connector. The caller closes it.

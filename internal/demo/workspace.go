@@ -32,6 +32,7 @@ func Workspace(cfg config.Config, plannerURL string) config.Workspace {
 		URL:             plannerURL,
 		Transport:       "http",
 		RequireApproval: true,
+		Reviewed:        config.AlwaysReviewed, // its tools change only with the binary
 	}
 	for _, tool := range plannerTools() {
 		if tool.free {

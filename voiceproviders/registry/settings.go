@@ -52,7 +52,7 @@ var settings = map[string]Settings{
 		{Name: "reasoning_effort", Help: "More is slower.", Choices: []string{"minimal", "low", "medium", "high", "xhigh"}},
 		{Name: "transcription_model", Help: "Writes down the learner's words.", Default: "gpt-transcribe"},
 	}},
-	"selfhosted": {Label: "Self-hosted", Model: "tts-1", Voice: "alloy", OperatorOptions: []string{"speech_url", "transcription_url"}, Options: []VoiceOption{
+	"selfhosted": {Label: "Self-hosted speech", Model: "tts-1", Voice: "alloy", OperatorOptions: []string{"speech_url", "transcription_url"}, Options: []VoiceOption{
 		{Name: "speed", Help: "0.25 to 4."},
 		{Name: "transcription_model", Help: "The transcription server's name for its model.", Default: "whisper-1"},
 	}},

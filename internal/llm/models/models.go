@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sayso-voice/sayso/internal/llm"
@@ -60,6 +62,12 @@ const (
 
 // Label is a provider's name as people write it.
 func Label(provider string) string { return cmp.Or(vendors[provider].label, provider) }
+
+// Vendors lists the providers that are known by name.
+func Vendors() []string { return slices.Sorted(maps.Keys(vendors)) }
+
+// DefaultName is the model that a provider uses unless another is named, if it has one.
+func DefaultName(provider string) string { return vendors[provider].model }
 
 // New checks c and returns its model, which is safe for concurrent use. It does no I/O.
 func New(c Config) (llm.Model, error) {

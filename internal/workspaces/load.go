@@ -1,0 +1,157 @@
+package workspaces
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/store"
+)
+
+// Load applies the file, reads the database and starts to reach the connectors.
+// A mistake in the file is an error. A stored record that cannot be used is not:
+// it says what is wrong with it, to the admin who can mend it.
+func (s *Service) Load(ctx context.Context) error {
+	declared := map[string]config.Workspace{}
+	var names []string
+	err := s.options.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		for _, w := range s.options.Config.Workspaces {
+			declared[w.Name] = w
+			if err := insertWorkspace(ctx, tx, w.Name, w.Name); err != nil {
+				return err
+			}
+		}
+		names, err = store.All(ctx, tx, func(name *string) []any { return []any{name} }, `SELECT name FROM workspaces`)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		w := &workspace{}
+		if err := s.declare(ctx, w, declared[name]); err != nil {
+			return fmt.Errorf("workspace %q, %w", name, err)
+		}
+		if err := cmp.Or(s.loadConnectors(ctx, w, name), s.loadAssistants(ctx, w, name)); err != nil {
+			return err
+		}
+		s.publish(name, w)
+	}
+	return nil
+}
+
+func insertWorkspace(ctx context.Context, tx *store.Tx, name, title string) error {
+	_, err := tx.ExecContext(ctx, `INSERT INTO workspaces (name, title, created_at) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING`,
+		name, title, store.Now().UnixMicro())
+	return err
+}
+
+// declaredRecord has the same id at each start, so that reviews and attachments outlast one.
+func declaredRecord(workspace, kind, name string) record {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", workspace, kind, name))
+	return record{id: fmt.Sprintf("declared-%x", sum[:16]), workspace: workspace, declared: true}
+}
+
+func (s *Service) declare(ctx context.Context, w *workspace, file config.Workspace) (err error) {
+	for _, d := range file.Connectors {
+		c := &connector{
+			record: declaredRecord(file.Name, "connector", d.Name), timeout: d.Timeout, pin: d.Reviewed,
+			endpoint: endpoint{URL: d.URL, Transport: cmp.Or(d.Transport, "http"), Headers: d.Headers, Owner: auth.Learner{Workspace: file.Name}},
+			rules: ConnectorRules{Name: d.Name, Title: d.Title, Description: d.Description, Enabled: new(true), Tools: cleanList(d.Tools),
+				RequireApproval: &d.RequireApproval, SkipApproval: cleanList(d.SkipApproval), TimeoutSeconds: int(d.Timeout / time.Second), AllowAnonymous: d.AllowAnonymous},
+		}
+		if c.reviews, err = s.loadReviews(ctx, c.id); err != nil {
+			return err
+		}
+		if s.start(c, nil); c.link.failure != nil {
+			return fmt.Errorf("connector %q: %w", d.Name, c.link.failure)
+		}
+		w.connectors = append(w.connectors, c)
+	}
+	for _, d := range file.Assistants {
+		a := &assistant{record: declaredRecord(file.Name, "assistant", d.Name), form: declaredForm(file.Name, d)}
+		if s.build(a); len(a.problems) > 0 {
+			return fmt.Errorf("assistant %q: %w", d.Name, a.problems[0])
+		}
+		w.assistants = append(w.assistants, a)
+	}
+	return nil
+}
+
+func declaredForm(workspace string, d config.Assistant) AssistantForm {
+	roles := func(names []string) (roles []auth.Role) {
+		for _, name := range names {
+			roles = append(roles, auth.Role(name))
+		}
+		return roles
+	}
+	form := AssistantForm{Name: d.Name, Title: d.Title, Instructions: d.Instructions, Greeting: d.Greeting, Language: d.Language,
+		Prompts: AssistantPrompts(d.Prompts), Roles: roles(d.Roles)}
+	for _, m := range d.Model {
+		form.Models = append(form.Models, AssistantModel(m))
+	}
+	for _, v := range d.Voice {
+		form.Voices = append(form.Voices, AssistantVoice(v))
+	}
+	attach := func(a config.Attachment) {
+		form.Attachments = append(form.Attachments,
+			Attachment{ConnectorID: declaredRecord(workspace, "connector", a.Connector).id, Tools: a.Tools, Roles: roles(a.Roles)})
+	}
+	for _, name := range d.Connectors {
+		attach(config.Attachment{Connector: name})
+	}
+	for _, attachment := range d.Attachments {
+		attach(attachment)
+	}
+	form.fillIn()
+	return form
+}
+
+func (s *Service) loadConnectors(ctx context.Context, w *workspace, name string) error {
+	type row struct{ id, rules, sealed, createdBy string }
+	rows, err := store.All(ctx, s.options.DB, func(r *row) []any { return []any{&r.id, &r.rules, &r.sealed, &r.createdBy} },
+		`SELECT id, rules, endpoint, created_by FROM connectors WHERE workspace = $1`, name)
+	if err != nil {
+		return err
+	}
+	for _, r := range rows {
+		c := &connector{record: record{id: r.id, workspace: name}, createdBy: r.createdBy}
+		if err := json.Unmarshal([]byte(r.rules), &c.rules); err != nil {
+			return fmt.Errorf("connector %s in the database: %w", r.id, err)
+		}
+		if c.reviews, err = s.loadReviews(ctx, c.id); err != nil {
+			return err
+		}
+		c.timeout, c.shadowed = time.Duration(c.rules.TimeoutSeconds)*time.Second, w.connectorNamed(c.rules.Name, "")
+		c.endpoint, _ = s.unseal("connector:"+c.id, r.sealed) // if the master key was lost it has no address, and start says so
+		if s.start(c, nil); c.shadowed || c.link != nil && c.link.failure != nil {
+			s.options.Log.Warn("a stored connector cannot be used", "workspace", name, "connector", c.rules.Name, "cause", c.health().Message)
+		}
+		w.connectors = append(w.connectors, c)
+	}
+	return nil
+}
+
+func (s *Service) loadAssistants(ctx context.Context, w *workspace, name string) error {
+	type row struct{ id, settings string }
+	rows, err := store.All(ctx, s.options.DB, func(r *row) []any { return []any{&r.id, &r.settings} },
+		`SELECT id, settings FROM assistants WHERE workspace = $1 ORDER BY id`, name)
+	for _, r := range rows {
+		a := &assistant{record: record{id: r.id, workspace: name}}
+		if err := json.Unmarshal([]byte(r.settings), &a.form); err != nil {
+			return fmt.Errorf("assistant %s in the database: %w", r.id, err)
+		}
+		a.shadowed = w.assistantNamed(a.form.Name, "")
+		s.build(a)
+		for _, problem := range a.problems {
+			s.options.Log.Warn("a stored assistant has a problem", "workspace", name, "assistant", a.form.Name, "cause", problem)
+		}
+		w.assistants = append(w.assistants, a)
+	}
+	return err
+}
