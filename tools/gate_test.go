@@ -141,3 +141,30 @@ func TestWhatCannotBeRecordedDoesNotRun(t *testing.T) {
 		}
 	})
 }
+
+func TestRulesThatTightenWhileConnectingStopTheCall(t *testing.T) {
+	for told, tighten := range map[string]func(*Connector){
+		"now needs approval":  func(c *Connector) { c.Ungated = false },
+		"needs approval":      func(c *Connector) { c.Unreviewed = func(Definition) bool { return true } },
+		"switched the tool":   func(c *Connector) { c.Filter = []string{"Send"} },
+		"address has changed": func(c *Connector) { c.Address = "elsewhere" },
+	} {
+		t.Run(told, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				source := &slowSource{connecting: time.Second}
+				f, before := newFixture(t, source), Connector{Name: "mail", Source: source, Ungated: true}
+				after, at := before, time.Now().Add(time.Second/2)
+				tighten(&after)
+				f.caller.Offered = NewLiveCatalog(func(auth.Learner) []*Connector {
+					if time.Now().Before(at) {
+						return []*Connector{&before}
+					}
+					return []*Connector{&after}
+				}).Toolset(t.Context(), ada)
+				if step, _ := f.run(t.Context()); source.sent.Load() != 0 || !strings.Contains(step.Result, told) {
+					t.Errorf("it was sent %d times: %s", source.sent.Load(), step.Result)
+				}
+			})
+		})
+	}
+}

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	_ "modernc.org/sqlite" // to fill the server's database
-
-	"github.com/sayso-voice/sayso/internal/auth"
 )
 
 // fillAudit spreads $1 tool calls over the year before $2 (Unix milliseconds): 5,000
@@ -43,16 +41,8 @@ func (b *benchCmd) auditTable(ctx context.Context, w io.Writer) (err error) {
 	if err = errors.Join(err, db.Close()); err != nil {
 		return err
 	}
-	key, err := auth.LoadKey("", data)
+	admin, err := s.admin()
 	if err != nil {
-		return err
-	}
-	tokens, err := auth.NewTokens(key)
-	if err != nil {
-		return err
-	}
-	admin := s.client()
-	if admin.Token, err = tokens.Issue(auth.Learner{Workspace: "bench", ID: "admin", Role: auth.RoleAdmin}, time.Hour); err != nil {
 		return err
 	}
 

@@ -86,6 +86,7 @@ func (b *benchCmd) tables() []table {
 	return []table{
 		{"load", b.loadTable},
 		{"turns", b.turnTable},
+		{"connectors", b.connectorTable},
 		{"audit", b.auditTable},
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
@@ -91,6 +92,7 @@ func writeConfig(file string, s services) error {
 	}}
 	settings := object{
 		"webrtc":     object{"port": 0},
+		"network":    object{"allow": "127.0.0.1"},
 		"providers":  object{s.provider: object{"api_key": s.voice.APIKey, "url": s.voice.URL}},
 		"workspaces": []object{{"name": "bench", "assistants": []object{tutor}}},
 	}
@@ -154,6 +156,20 @@ func (s *server) stop(failure error) error {
 
 func (s *server) client() *client.Client {
 	return &client.Client{URL: s.url, Token: s.token}
+}
+
+// admin is a client that may use the console's routes.
+func (s *server) admin() (*client.Client, error) {
+	key, err := auth.LoadKey("", filepath.Join(s.folder, "data"))
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := auth.NewTokens(key)
+	if err != nil {
+		return nil, err
+	}
+	token, err := tokens.Issue(auth.Learner{Workspace: "bench", ID: "admin", Role: auth.RoleAdmin}, time.Hour)
+	return &client.Client{URL: s.url, Token: token}, err
 }
 
 // usage is what a process has spent by a moment.

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"log"
 	"net"
@@ -54,7 +55,7 @@ type sound struct {
 func (s *scene) place(options client.CallOptions) *caller {
 	s.Helper()
 	c := &caller{journal: s.newJournal("the caller")}
-	options.Assistant, options.Transport, options.OnEvent = "tutor", client.WebSocket, c.add
+	options.Assistant, options.Transport, options.OnEvent = cmp.Or(options.Assistant, "tutor"), client.WebSocket, c.add
 	options.OnSound = func(pcm []int16, _ bool) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
