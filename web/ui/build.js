@@ -8,7 +8,7 @@ const read = (folder) => new Map(readdirSync(folder).map((name) => [name, readFi
 
 const { outputFiles } = await build({
   absWorkingDir: import.meta.dirname,
-  entryPoints: { app: 'src/main.tsx', worklet: 'src/call/worklet.ts' },
+  entryPoints: { app: 'src/main.tsx', console: 'src/console/main.tsx', worklet: 'src/call/worklet.ts' },
   outdir: dist,
   bundle: true,
   minify: true,

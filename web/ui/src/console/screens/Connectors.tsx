@@ -1,0 +1,120 @@
+import { api, sentence } from '../api/client';
+import type { ConnectorHealth, ConnectorView } from '../api/schema';
+import { useLoad } from '../api/useLoad';
+import { LinkButton } from '../parts/Button';
+import { confirm } from '../parts/Confirm';
+import { Switch } from '../parts/fields';
+import { count } from '../parts/format';
+import { Badge, type Tone } from '../parts/Note';
+import { Empty, Page } from '../parts/Page';
+import { Named, Table } from '../parts/Table';
+import { attempt, toast } from '../parts/Toast';
+import { go } from '../router';
+
+export const loadConnectors = async () => (await api('GET /v1/admin/connectors')).connectors ?? [];
+export const hostOf = (url = '') => /^\w+:\/\/(?:[^/?#]*@)?([^/?#]+)/.exec(url)?.[1] ?? url;
+
+const states: Record<ConnectorHealth['state'], [Tone, string]> = {
+  up: ['good', 'Healthy'],
+  connecting: ['plain', 'Connecting'],
+  down: ['bad', 'Failing'],
+  off: ['plain', 'Off'],
+  shadowed: ['ask', 'Name taken'],
+};
+
+export function Connectors() {
+  const connectors = useLoad(loadConnectors, { everyMs: 3000 });
+  const add = (
+    <LinkButton look="primary" icon="plus" href="#/connectors/new">
+      New connector
+    </LinkButton>
+  );
+  const turn = ({ id, name }: ConnectorView, enabled: boolean) =>
+    attempt(async () => {
+      await api('PUT /v1/admin/connectors/{id}/enabled', { path: { id }, body: { enabled } });
+      await connectors.reload();
+      toast(`${name} is ${enabled ? 'on' : 'off'}, in live calls too`);
+    });
+
+  return (
+    <Page
+      title="Connectors"
+      lead="The MCP servers whose tools your assistants may ask to use."
+      actions={!!connectors.data?.length && add}
+    >
+      <Table
+        label="connectors"
+        from={connectors}
+        columns={{
+          Connector: ({ id, name, title, url, declared }) => (
+            <Named name={title || name} href={`#/connectors/${id}`}>
+              {[title && name, hostOf(url), declared && 'from the configuration file'].filter(Boolean).join(' · ')}
+            </Named>
+          ),
+          Health: ({ health: { state, message } }) => (
+            <>
+              <Badge tone={states[state][0]}>{states[state][1]}</Badge>
+              {message && <p class="fine brief">{sentence(message)}</p>}
+            </>
+          ),
+          Tools: ({ counts }) => (
+            <div class="row">
+              {counts.listed > 0 && (
+                <span>
+                  {counts.allowed} of {counts.listed} allowed
+                </span>
+              )}
+              {counts.changed > 0 && <Badge tone="ask">{counts.changed} changed</Badge>}
+              {counts.new > 0 && <Badge tone="ask">{counts.new} new</Badge>}
+            </div>
+          ),
+          On: (connector) => (
+            <Switch
+              label={`${connector.name} is on`}
+              on={connector.enabled !== false}
+              disabled={connector.declared}
+              onChange={(on) => turn(connector, on)}
+            />
+          ),
+        }}
+        empty={
+          <Empty icon="plug" title="No connectors yet" actions={add}>
+            Connect an MCP server, test it, and choose which of its tools may run and which must ask first.
+          </Empty>
+        }
+      />
+    </Page>
+  );
+}
+
+export async function removeConnector({ id, name }: ConnectorView) {
+  const { assistants, grants } = await api('GET /v1/admin/connectors/{id}/uses', { path: { id } });
+  confirm({
+    title: `Remove ${name}?`,
+    name,
+    action: 'Remove connector',
+    text: (
+      <>
+        <p>{assistants?.length ? 'It will be detached from these assistants:' : 'No assistant uses it.'}</p>
+        {!!assistants?.length && (
+          <ul class="bullets">
+            {assistants.map((assistant) => (
+              <li key={assistant.id}>
+                {assistant.title || assistant.name}{' '}
+                <span class="fine">
+                  {assistant.tools?.length ? count(assistant.tools.length, 'tool') : 'all tools'}
+                </span>
+              </li>
+            ))}
+          </ul>
+        )}
+        {grants > 0 && <p>{count(grants, 'approval')} for a whole conversation will end.</p>}
+      </>
+    ),
+    async run() {
+      await api('DELETE /v1/admin/connectors/{id}', { path: { id }, query: { confirm: name } });
+      go('/connectors');
+      toast('Connector removed');
+    },
+  });
+}
