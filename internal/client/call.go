@@ -42,6 +42,7 @@ type CallOptions struct {
 	Assistant string
 	ThreadID  string // empty starts a new thread
 	Unbound   bool
+	Context   string // what the learner is looking at
 	Transport string // WebSocket, or else WebRTC with the fallback
 	// OnEvent gets every event, in order. OnSound gets the assistant's speech,
 	// one call at a time; concealed sound stands in for a lost packet. Neither
@@ -77,7 +78,8 @@ func (c *Client) Call(ctx context.Context, options CallOptions) (*Call, error) {
 		Assistant string `json:"assistant"`
 		ThreadID  string `json:"thread_id,omitempty"`
 		Unbound   bool   `json:"unbound,omitempty"`
-	}{options.Assistant, options.ThreadID, options.Unbound}
+		Context   string `json:"context,omitempty"`
+	}{options.Assistant, options.ThreadID, options.Unbound, options.Context}
 	if err := c.Do(ctx, http.MethodPost, "/v1/calls", request, &call.Info); err != nil {
 		return nil, fmt.Errorf("placing the call: %w", err)
 	}
