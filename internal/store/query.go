@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"sync"
 	"time"
 )
 
@@ -28,7 +29,8 @@ func (db *DB) Write(ctx context.Context, change func(context.Context, *Tx) error
 	// Writers take turns in order, and the time limit starts with the turn: a busy
 	// server is slow, but does not lose a write for it.
 	db.turn <- struct{}{}
-	defer func() { <-db.turn }()
+	endTurn := sync.OnceFunc(func() { <-db.turn })
+	defer endTurn()
 	const patience = 30 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
@@ -44,6 +46,7 @@ func (db *DB) Write(ctx context.Context, change func(context.Context, *Tx) error
 	if err := begun.Commit(); err != nil {
 		return err
 	}
+	endTurn() // what follows may wait for other writes
 	for _, f := range tx.committed {
 		f()
 	}
