@@ -36,7 +36,7 @@ func (c *conversation) background() string {
 		Course string `json:"course,omitempty"`
 		Page   string `json:"page,omitempty"`
 	}{visible(c.learner.Name), visible(c.learner.Course), c.pageContext})
-	if string(quoted) == "{}" || c.assistant.ObeysCommands(c.failover.voice()) {
+	if string(quoted) == "{}" || c.assistant.CommandsOnly && c.failover.voice().Provider.Capabilities().NeedsModel {
 		return ""
 	}
 	return backgroundPreface + string(quoted)
