@@ -17,12 +17,14 @@ test('a card that is left alone expires and runs nothing, on every provider and 
   let previous: Promise<unknown> = Promise.resolve();
   await Promise.all(
     routes.map(async ({ provider, transport }) => {
-      const tab = await (previous = previous.then(async () => {
+      const asked = previous.then(async () => {
         const asking = await signIn({ user: `${provider}-${transport}` });
         await asking.call(provider, transport);
         await asking.askAloud();
         return asking;
-      }));
+      });
+      previous = asked;
+      const tab = await asked;
       await expect(tab.card.getByRole('timer')).toHaveText(/^[1-9] s left/, { timeout: 50_000 });
       const beforeLastReminder = await tab.loudSeconds();
       await expect(tab.steps).toContainText(/Timed out.*Nothing ran/);

@@ -7,7 +7,7 @@ const near = (value: number, target: number) => Math.abs(value / target - 1) < 0
 
 function expectTheTone(recording: Recording) {
   const found = tones(recording);
-  const right = found.some(({ hertz, seconds }) => near(hertz, 440) && near(seconds, 5));
+  const right = found.some(({ hertz, seconds, dropouts }) => near(hertz, 440) && near(seconds, 5) && dropouts <= 5);
   expect(right, `5 s of 440 Hz among ${JSON.stringify(found)}`).toBe(true);
 }
 
@@ -35,7 +35,7 @@ for (const codec of ['pcm', 'opus']) {
 
       await tab.press('Unmute');
 
-      // The tone is repeated each way: a busy machine may stretch one, but a wrong rate stretches them all.
+      // The tone is repeated each way: a busy machine may spoil one, but a wrong rate spoils them all.
       await expect(async () => expectTheTone(await world.tape())).toPass({ intervals: [1000], timeout: 45_000 });
       await tab.press('Mute');
       await expect(async () => {

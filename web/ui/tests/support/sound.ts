@@ -41,8 +41,8 @@ export const tone =
     writeWav(path, rate, 1, Buffer.from(samples.buffer));
   };
 
-/** The pitch and length of each sound that has a silence after it. */
-export function tones({ rate, pcm }: Recording): { hertz: number; seconds: number }[] {
+/** The pitch and length of each sound that has a silence after it, not counting the dropouts within it. */
+export function tones({ rate, pcm }: Recording): { hertz: number; seconds: number; dropouts: number }[] {
   const audible = 200;
   const samples = new Int16Array(Uint8Array.from(Buffer.from(pcm, 'base64')).buffer);
   const found = [];
@@ -55,8 +55,10 @@ export function tones({ rate, pcm }: Recording): { hertz: number; seconds: numbe
       rises.push(i);
     }
     if (rises.length > 0 && i - rises.at(-1)! > rate / 4) {
-      const seconds = (rises.at(-1)! - rises[0]!) / rate;
-      found.push({ hertz: (rises.length - 1) / seconds, seconds });
+      const intervals = rises.slice(1).map((rise, j) => (rise - rises[j]!) / rate);
+      const periods = intervals.filter((interval) => interval < 0.01);
+      const seconds = periods.reduce((sum, period) => sum + period, 0);
+      found.push({ hertz: periods.length / seconds, seconds, dropouts: intervals.length - periods.length });
       rises = [];
     }
   }
