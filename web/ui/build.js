@@ -13,6 +13,8 @@ const { outputFiles } = await build({
   bundle: true,
   minify: true,
   format: 'esm',
+  splitting: true,
+  chunkNames: '[name]-[hash]',
   target: ['chrome116', 'firefox125', 'safari17'],
   banner: { js: '/*! Sayso (Apache-2.0). The page includes Preact (MIT), (c) Jason Miller. */' },
   write: false,
