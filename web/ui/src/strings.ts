@@ -1,4 +1,4 @@
-// Every word that the page itself says.
+// Every word that the page itself says. `setLanguage` overwrites these in place, so read them when drawing.
 
 const carryOn = 'You can carry on by typing.';
 const nothingRan = 'Nothing ran.';
@@ -9,15 +9,23 @@ export const strings = {
   dismiss: 'Dismiss',
   notSent: 'That did not reach the server. Check your connection and try again.',
   reconnecting: 'Reconnecting…',
+  close: 'Close',
+  cancel: 'Cancel',
+  newTab: 'Open in a new tab',
+  aiNotice: 'You are talking to an AI, which can make mistakes. Sayso stores no audio.',
+  /** Empty in the language that the others are made from. */
+  translated: '',
 
   gate: {
-    signed_out: { title: 'You are signed out', text: 'Open your sign-in link to start talking.' },
+    signed_out: { title: 'You are signed out', text: 'Sign in, or open your sign-in link, to start talking.' },
     expired: {
       title: 'Your sign-in has expired',
-      text: 'This link is no longer valid. Open a new one to carry on where you left off.',
+      text: 'Sign in again, or open a new link, to carry on where you left off.',
     },
     unreachable: { title: 'Sayso cannot be reached', text: 'Check your connection, then try again.' },
     operator: 'Running the server yourself? The demo prints a link when it starts.',
+    signIn: 'Sign in',
+    relaunch: 'Open Sayso again from your course.',
     retry: 'Try again',
   },
 
@@ -30,12 +38,14 @@ export const strings = {
     older: 'Show older',
     lockedInCall: 'Hang up to switch conversations.',
     signOut: 'Sign out',
+    console: 'Admin console',
   },
 
   welcome: {
     title: (assistant: string) => `Talk to ${assistant}`,
     titleTextOnly: (assistant: string) => `Chat with ${assistant}`,
     text: 'When a tool needs your say-so, you see exactly what it would do before it runs.',
+    unknownAssistant: 'The assistant in that link is not available here.',
     noAssistant: 'No assistant is available here.',
   },
 
@@ -54,6 +64,11 @@ export const strings = {
     notice: 'Notice:',
     interrupted: 'Interrupted',
     thinking: 'Thinking',
+    earlier: 'Show earlier messages',
+    later: 'Show later messages',
+    latest: 'Go to the latest message',
+    image: 'Image',
+    captions: 'Captions',
   },
 
   composer: {
@@ -73,6 +88,7 @@ export const strings = {
     pushToTalk: 'Push to talk',
     hold: 'Hold to talk',
     avatar: 'The assistant’s avatar',
+    soundOn: 'Turn sound on',
     audioOnly: 'audio only',
     transport: { webrtc: 'WebRTC', websocket: 'WebSocket' },
     state: {
@@ -83,6 +99,7 @@ export const strings = {
       thinking: 'Thinking',
       speaking: 'Speaking',
       paused: 'Microphone paused',
+      silenced: 'Your browser has blocked the sound',
       muted: 'Muted',
       released: 'Hold Space or the button',
     },
@@ -92,6 +109,10 @@ export const strings = {
     mic_blocked: {
       title: 'The microphone is blocked',
       text: `Allow it in your browser’s settings for this site, then call again. ${carryOn}`,
+    },
+    mic_site_blocked: {
+      title: 'This site blocks the microphone',
+      text: `The page around this one does not allow it, whatever your own settings are. A new tab can use it. ${carryOn}`,
     },
     mic_missing: { title: 'No microphone was found', text: `Connect one, then call again. ${carryOn}` },
     mic_busy: { title: 'The microphone would not start', text: `Another app may be using it. ${carryOn}` },
@@ -111,6 +132,7 @@ export const strings = {
     replaced: { title: 'This conversation went on somewhere else', text: carryOn },
     idle: { title: 'The call ended after a long silence', text: carryOn },
     too_long: { title: 'The call reached its time limit', text: carryOn },
+    ended_by_admin: { title: 'An administrator ended the call', text: carryOn },
     shutdown: { title: 'The server is shutting down', text: 'Your conversation is saved.' },
     error: { title: 'Something went wrong on the server', text: carryOn },
   },
@@ -119,6 +141,8 @@ export const strings = {
     region: 'Requests for approval',
     title: 'Needs your approval',
     announce: (tool: string, connector: string) => `Approval needed: ${tool}, on ${connector}.`,
+    howToReach: 'Press Alt+A to go to it.',
+    soon: (tool: string) => `Ten seconds are left to answer for ${tool}.`,
     place: (place: number, count: number) => `${place} of ${count}`,
     on: 'on',
     elsewhere: 'From another conversation',
@@ -166,4 +190,62 @@ export const strings = {
     text: 'These tools run without asking you again.',
     revoke: 'Revoke',
   },
+
+  views: { immersive: 'Immersive view' },
+
+  approvals: {
+    title: 'Approvals',
+    pending: 'Waiting for you',
+    nonePending: 'Nothing is waiting for you.',
+    review: 'Review',
+    history: 'History',
+    noHistory: 'What you approve or deny will be listed here.',
+    open: 'Open the conversation',
+  },
+
+  thread: {
+    menu: 'Conversation options',
+    markdown: 'Export as Markdown',
+    json: 'Export as JSON',
+    delete: 'Delete conversation',
+    confirm: 'Delete this conversation?',
+    consequence: 'Its messages are removed for good. Its tool calls stay in your approval history and the audit log.',
+  },
+
+  settings: {
+    title: 'Settings',
+    language: 'Language',
+    theme: 'Appearance',
+    themes: { auto: 'Same as this device', light: 'Light', dark: 'Dark' },
+    microphone: 'Microphone',
+    defaultMicrophone: 'Default microphone',
+    unnamedMicrophones: 'Your microphones are listed once you have allowed a call.',
+    transcript: 'Show the transcript',
+    transcriptHint: 'When off, only the latest reply is shown, and nothing in a call. The conversation is still saved.',
+    captions: 'Show captions in the immersive view',
+  },
+
+  connections: {
+    title: 'Connections',
+    accounts: 'Your accounts',
+    noAccounts: 'No tool here needs an account of yours.',
+    connected: 'Connected',
+    notConnected: 'Not connected',
+    needsAccess: 'Needs more access',
+    connect: 'Connect',
+    disconnect: 'Disconnect',
+    proceed: 'Continue to sign in',
+    credentials: 'Your credentials',
+    about: 'Keys that tools use on your behalf. A value is never shown again, and goes only to the hosts you list.',
+    name: 'Name',
+    value: 'Secret value',
+    hosts: 'Hosts, separated by spaces',
+    add: 'Add a credential',
+    save: 'Save',
+    replace: 'Replace',
+    remove: 'Delete',
+    confirmRemove: 'Delete for good',
+  },
 };
+
+export type Strings = typeof strings;
