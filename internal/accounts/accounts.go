@@ -11,7 +11,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/hex"
 	"errors"
 	"log/slog"
@@ -134,8 +133,6 @@ func orElse(err, refusal error) error {
 
 // optionalTime scans a time column in which 0 means never.
 type optionalTime struct{ t *time.Time }
-
-var _ sql.Scanner = optionalTime{}
 
 func (o optionalTime) Scan(value any) error {
 	if value == int64(0) {

@@ -3,6 +3,7 @@ package accounts
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -67,12 +68,10 @@ func findLink(ctx context.Context, q store.Querier, code string, kinds ...string
 	if err != nil {
 		return l, orElse(err, errDeadLink)
 	}
-	for _, kind := range kinds {
-		if l.kind == kind {
-			return l, nil
-		}
+	if !slices.Contains(kinds, l.kind) {
+		return link{}, errDeadLink
 	}
-	return link{}, errDeadLink
+	return l, nil
 }
 
 // spend uses the link up, unless someone else just has.

@@ -17,11 +17,15 @@ type Member struct {
 	Name     string    `json:"name"`
 	Role     auth.Role `json:"role" enum:"owner,admin,learner"`
 	JoinedAt time.Time `json:"joined_at"`
+	// Position is the member's place in the list, for paging.
+	Position string `json:"-"`
 }
 
 func selectMembers(ctx context.Context, q store.Querier, workspace, rest string, args ...any) ([]Member, error) {
-	return store.All(ctx, q, func(m *Member) []any { return []any{&m.ID, &m.Email, &m.Name, &m.Role, store.Time(&m.JoinedAt)} },
-		`SELECT a.id, a.email, a.name, m.role, m.joined_at FROM members m JOIN accounts a ON a.id = m.account
+	return store.All(ctx, q, func(m *Member) []any {
+		return []any{&m.ID, &m.Email, &m.Name, &m.Role, store.Time(&m.JoinedAt), &m.Position}
+	},
+		`SELECT a.id, a.email, a.name, m.role, m.joined_at, m.position FROM members m JOIN accounts a ON a.id = m.account
 		WHERE m.workspace = $1 AND `+rest, append([]any{workspace}, args...)...)
 }
 
@@ -29,9 +33,9 @@ func getMember(ctx context.Context, q store.Querier, workspace, id string) (Memb
 	return store.First(selectMembers(ctx, q, workspace, `m.account = $2`, id))
 }
 
-// Members lists a workspace's. A non-empty email picks the one who has it.
+// Members lists a workspace's, newest first. A non-empty email picks the one who has it.
 func (s *Service) Members(ctx context.Context, workspace, email string, page store.Page) ([]Member, error) {
-	return selectMembers(ctx, s.DB, workspace, `$2 IN ('', a.email) AND m.account < $3 ORDER BY m.account DESC LIMIT $4`, foldEmail(email), page.Cursor(), page.Limit)
+	return selectMembers(ctx, s.DB, workspace, `$2 IN ('', a.email) AND m.position < $3 ORDER BY m.position DESC LIMIT $4`, foldEmail(email), page.Cursor(), page.Limit)
 }
 
 // checkVacant keeps an address to one member of a workspace.
@@ -45,8 +49,8 @@ func checkVacant(ctx context.Context, tx *store.Tx, workspace, email string) err
 
 // join makes an account a member, or gives a member this role. how goes into the audit log.
 func join(ctx context.Context, tx *store.Tx, workspace, account string, role auth.Role, how string) error {
-	if err := exec(ctx, tx, `INSERT INTO members (workspace, account, role, joined_at, entered_at) VALUES ($1, $2, $3, $4, 0)
-		ON CONFLICT (workspace, account) DO UPDATE SET role = excluded.role`, workspace, account, role, now()); err != nil {
+	if err := exec(ctx, tx, `INSERT INTO members (workspace, account, role, joined_at, position, entered_at) VALUES ($1, $2, $3, $4, $5, 0)
+		ON CONFLICT (workspace, account) DO UPDATE SET role = excluded.role`, workspace, account, role, now(), store.NewID()); err != nil {
 		return err
 	}
 	member, err := getMember(ctx, tx, workspace, account)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/google/uuid"
+
 	"github.com/sayso-voice/sayso/internal/audit"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
@@ -67,7 +69,7 @@ func holderOrNew(ctx context.Context, tx *store.Tx, email, name, hash string) (s
 }
 
 func createAccount(ctx context.Context, tx *store.Tx, email, name, hash string) (string, error) {
-	id := store.NewID()
+	id := uuid.NewString() // an id with a time in it would tell a new workspace how old the account is
 	return id, exec(ctx, tx, `INSERT INTO accounts (id, email, name, password, operator, created_at) VALUES ($1, $2, $3, $4, FALSE, $5)`,
 		id, email, name, hash, now())
 }

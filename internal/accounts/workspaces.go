@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 )
 
 const setupLifetime = 7 * 24 * time.Hour
+
+// workspaceName suits a header, a command line and a configuration file.
+var workspaceName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
 
 // WorkspaceInfo names a workspace.
 type WorkspaceInfo struct {
@@ -69,6 +73,9 @@ func (s *Service) CreateWorkspace(ctx context.Context, actor Actor, name, title 
 }
 
 func (s *Service) create(ctx context.Context, tx *store.Tx, creator auth.Learner, in Membership) error {
+	if !workspaceName.MatchString(in.Name) {
+		return fault.Field("name", "a workspace's name is up to 64 letters, digits, dots, hyphens or underscores, such as north-school")
+	}
 	if err := checkName("title", &in.Title); err != nil {
 		return err
 	}

@@ -10,23 +10,12 @@ import (
 	"github.com/sayso-voice/sayso/internal/accounts"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
-	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
-	"github.com/sayso-voice/sayso/realtime"
 )
-
-type creating struct{ realtime.Directory }
-
-func (c creating) Create(ctx context.Context, tx *store.Tx, name, title string) error {
-	if all, ok := c.Directory.(accounts.Workspaces); ok {
-		return all.Create(ctx, tx, name, title)
-	}
-	return fault.Field("name", "the configuration has no such workspace")
-}
 
 // openAccounts sets a.Accounts, and returns the OpenID Connect provider if there is one.
 func (a *App) openAccounts(ctx context.Context, cfg config.Config, options Options) (_ *accounts.OIDC, err error) {
-	settings := accounts.Options{DB: a.Engine.DB, Workspaces: creating{a.Engine.Directory}, EndConversations: a.Engine.EndAll,
+	settings := accounts.Options{DB: a.Engine.DB, Workspaces: a.Workspaces, EndConversations: a.Engine.EndAll,
 		PasswordCost: options.PasswordCost, Log: options.Log}
 	for _, workspace := range cfg.Workspaces {
 		settings.Declared = append(settings.Declared, workspace.Name)
@@ -34,7 +23,7 @@ func (a *App) openAccounts(ctx context.Context, cfg config.Config, options Optio
 	if a.Accounts, err = accounts.Open(ctx, settings); err != nil {
 		return nil, err
 	}
-	if name := cfg.OIDC.Workspace; name != "" && !a.Engine.Directory.HasWorkspace(name) {
+	if name := cfg.OIDC.Workspace; name != "" && !a.Workspaces.HasWorkspace(name) {
 		options.Log.Warn("oidc.workspace does not exist yet, so oidc.domains let nobody in", "workspace", name)
 	}
 	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)

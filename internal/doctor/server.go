@@ -26,7 +26,7 @@ func (d Doctor) serverChecks() []check {
 
 func (d Doctor) checkConfiguration(_ context.Context, r *report) {
 	if len(d.Config.Workspaces) == 0 {
-		r.warn("There is no workspace, so only `sayso serve --demo` can be used. Pass --config to check a file.")
+		r.warn("There is no workspace in the configuration, and those made in the console are not checked. Pass --config to check a file.")
 		return
 	}
 	r.note("Workspaces: %d. Assistants: %d.", len(d.Config.Workspaces), len(d.assistants()))
@@ -45,7 +45,7 @@ func (d Doctor) checkData(ctx context.Context, r *report) {
 		r.note("The first start will create the database.")
 	}
 	if _, err := auth.ReadKey(d.Config.SecretKey, d.Config.Data); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.fail(err, "restore the key file. Deleting it makes a new key, which ends every token issued so far.")
+		r.fail(err, "restore the key file. Without it, stored secrets are lost: see `sayso rotate-key --help`.")
 	}
 }
 

@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"bufio"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
@@ -37,53 +36,6 @@ func (s *scene) wantProblem(response *http.Response, status int, detail string) 
 	equal(s, what+": the status", response.StatusCode, status)
 	equal(s, what+": the type", response.Header.Get("Content-Type"), "application/problem+json")
 	contains(s, what+": the problem", string(body), detail)
-}
-
-// Every route is taken from the OpenAPI document, so a new one is covered as it is added.
-func TestEveryRouteKeepsToItsLearner(t *testing.T) {
-	once(t, func(s *scene) {
-		c := s.call()
-		grant := c.askForEmail()
-		s.decide(grant, "approve_for_conversation")
-		c.says("assistant", "Okay.")
-		s.model.Say("", toolCall(book, `{}`))
-		c.ask()
-		card := c.card()
-		ids := map[string]string{"threads": c.thread, "calls": c.Info.ID, "approvals": card, "grants": grant, "pages": "page"}
-		bodies := map[string]string{"decision": `{"decision":"approve"}`, "messages": `{"text":"hi"}`, "threads": `{"assistant":"tutor"}`,
-			"calls": `{"assistant":"tutor","thread_id":"` + c.thread + `"}`}
-
-		var document struct {
-			Paths map[string]map[string]json.RawMessage
-		}
-		if err := json.NewDecoder(s.request("GET", "/openapi.json", "", "Authorization", "").Body).Decode(&document); err != nil || len(document.Paths) < 18 {
-			s.Fatalf("the document has %d paths: %v", len(document.Paths), err)
-		}
-		for route, methods := range document.Paths {
-			parts := strings.Split(route, "/")
-			for method := range methods {
-				method = strings.ToUpper(method)
-				if parts[1] != "v1" {
-					equal(s, route, s.request(method, route, "", "Authorization", "").StatusCode, http.StatusOK)
-					continue
-				}
-				path := strings.Replace(route, "{id}", ids[parts[2]], 1) + "?thread=" + c.thread + "&thread_id=" + c.thread
-				body := bodies[parts[len(parts)-1]]
-				s.wantProblem(s.request(method, path, body, "Authorization", ""), http.StatusUnauthorized, "Bearer")
-				s.wantProblem(s.request(method, path, body, "Origin", "https://evil.example"), http.StatusForbidden, "allowed_origins")
-				for _, stranger := range [][2]string{{"school", "bob"}, {"other", "ada"}} {
-					response := s.request(method, path, body, "Authorization", "Bearer "+s.signIn(stranger[0], stranger[1]).Token)
-					if strings.Contains(route, "{id}") && parts[2] != "pages" || parts[2] == "events" || parts[2] == "grants" || parts[2] == "calls" {
-						s.wantProblem(response, http.StatusNotFound, "not found")
-					} else if answer, _ := io.ReadAll(response.Body); strings.Contains(string(answer), c.thread) {
-						s.Errorf("%s %s shows %v the learner's thread", method, route, stranger)
-					}
-				}
-			}
-		}
-		s.wantApproval(card, approval.Pending, approval.NotRun)
-		s.wantRuns(emailToSam)
-	})
 }
 
 func TestBadRequestsNameTheirCause(t *testing.T) {

@@ -45,7 +45,7 @@ func routeMembers(r *api.Router, service *accounts.Service) {
 	}
 	api.Route(r, http.StatusOK, http.MethodGet, "/v1/admin/members", "List the workspace's members",
 		func(ctx context.Context, admin auth.Learner, in *membersRequest) (out memberList, err error) {
-			out.Members, out.Next, err = api.ListPage(in.Paging, func(m accounts.Member) string { return m.ID },
+			out.Members, out.Next, err = api.ListPage(in.Paging, func(m accounts.Member) string { return m.Position },
 				func(page store.Page) ([]accounts.Member, error) {
 					return service.Members(ctx, admin.Workspace, in.Email, page)
 				})

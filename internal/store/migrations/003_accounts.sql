@@ -30,11 +30,13 @@ CREATE INDEX oidc_identities_by_account ON oidc_identities (account);
 CREATE TABLE members (
     workspace  TEXT NOT NULL,
     account    TEXT NOT NULL REFERENCES accounts (id) ON DELETE CASCADE,
+    position   TEXT NOT NULL, -- an id that sorts by time of joining
     role       TEXT NOT NULL,
     joined_at  BIGINT NOT NULL,
     entered_at BIGINT NOT NULL, -- a sign-in goes to the workspace entered last
     PRIMARY KEY (workspace, account)
 );
+CREATE INDEX members_by_position ON members (workspace, position);
 CREATE INDEX members_by_account ON members (account);
 
 -- Those whom an email domain no longer lets in.
