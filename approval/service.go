@@ -55,9 +55,14 @@ func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (A
 		return a, err
 	}
 	watch(a)
-	for a.State == Pending {
+	// A card must not lose its owner to a passing fault of the database.
+	const tries = 10
+	var retry <-chan time.Time
+	for failures := 0; a.State == Pending; {
 		var next Approval
 		select {
+		case <-retry:
+			next, err = s.settle(ctx, a, context.Cause(ctx))
 		case <-changes.Changed:
 			next, err = load(context.WithoutCancel(ctx), s.db, a.Learner, a.ID)
 		case <-time.After(time.Until(a.ExpiresAt)):
@@ -65,10 +70,13 @@ func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (A
 		case <-ctx.Done():
 			next, err = s.settle(ctx, a, context.Cause(ctx))
 		}
-		if err != nil {
-			return a, err
-		}
-		if next.Revision != a.Revision {
+		if retry = nil; err != nil {
+			if failures++; failures == tries {
+				return a, err
+			}
+			time.Sleep(time.Second)
+			retry = time.After(0)
+		} else if next.Revision != a.Revision {
 			a = next
 			watch(a)
 		}
@@ -84,8 +92,8 @@ func (s *Service) open(ctx context.Context, req Request) (Approval, error) {
 	a.derive()
 	err := s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		var pending int
-		err := tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM approvals WHERE workspace = $1 AND learner = $2 AND state = 'pending'`,
-			a.Learner.Workspace, a.Learner.ID).Scan(&pending)
+		err := tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM approvals WHERE workspace = $1 AND learner = $2 AND state = 'pending' AND expires_at > $3`,
+			a.Learner.Workspace, a.Learner.ID, store.Now().UnixMicro()).Scan(&pending)
 		if err != nil {
 			return err
 		}

@@ -62,7 +62,7 @@ func (c *conversation) attach(client Client) {
 	if c.call.client != nil {
 		c.call.client.Close()
 	}
-	c.call.client = client
+	c.call.client, c.call.noSoundAt = client, time.Time{}
 	c.presence.set(true)
 	if !c.call.started {
 		if c.link == nil && c.connectAt.IsZero() {
@@ -151,14 +151,15 @@ func (c *conversation) continueInText(reason EndReason, code, problem string) {
 	if c.threadID == "" {
 		message = "The call has ended."
 	}
-	c.playback.mute()
 	c.dropLink()
+	c.playback.leaveAsText()
 	c.settleReplies()
 	if problem != "" {
 		message = problem + " " + message
 		c.notice(code, message)
 	}
-	if c.threadID == "" {
+	// A caller who is away, with no page to come back through, has nobody to go on with.
+	if c.threadID == "" || problem != "" && c.call.client == nil && c.page == "" {
 		c.end(reason, message)
 		return
 	}

@@ -138,8 +138,11 @@ func (c *conversation) load(previous *conversation) {
 		})
 		<-previous.stored
 	}
+	changes := c.engine.Bus.Subscribe(0, c.threadID)
+	defer changes.Close()
 	toolset := c.assistant.Catalog.Toolset(c.ctx, c.learner)
 	stored, err := c.engine.loadTranscript(c.ctx, c.threadID)
+	unfinished := unfinishedSteps(stored)
 	_ = c.ask(func() error {
 		if err != nil {
 			c.log.Error("a thread could not be read", "error", err)
@@ -150,6 +153,7 @@ func (c *conversation) load(previous *conversation) {
 		c.transcript.prepend(stored)
 		return nil
 	})
+	c.awaitInherited(unfinished, changes.Changed)
 }
 
 // advance does whatever has become due, and returns how long nothing else will.
@@ -214,7 +218,7 @@ func (c *conversation) end(reason EndReason, message string) {
 	}
 	c.ending = &CallEnded{Type: "call.ended", Reason: reason, Message: message}
 	c.cancel(tools.Reason(message))
-	c.playback.mute()
+	c.playback.cut(everyReply)
 	c.dropLink()
 	c.settleReplies()
 }

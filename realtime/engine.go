@@ -193,6 +193,10 @@ func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID string
 			return message, err
 		}
 		err = c.ask(func() (err error) {
+			if c.call != nil && c.call.client == nil {
+				c.end(endDropped, "The connection was lost.") // nobody would hear the answer
+				return ErrEnded
+			}
 			if c.call == nil {
 				c.page = req.Page
 				c.checkPage()

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/upstream"
 )
 
@@ -43,7 +44,11 @@ func (f *failover) failed(err error, lasted time.Duration) (at time.Time, ok boo
 	now := time.Now()
 	cause, _ := errors.AsType[*upstream.Error](err)
 	if lasted >= healthyAfter {
-		clear(f.records)
+		for i, record := range f.records {
+			if upstream.Retryable(record.last) {
+				f.records[i] = voiceRecord{}
+			}
+		}
 		if cause != nil && cause.Cause == upstream.Expired {
 			return now, true // a time limit is no fault of the provider's
 		}
@@ -90,6 +95,8 @@ func explain(err error) string {
 		switch err := err.(type) { //nolint:errorlint // it walks the tree itself, to find every cause
 		case *upstream.Error:
 			causes = append(causes, err.Summary()+".")
+		case *fault.Error:
+			causes = append(causes, err.Message+".")
 		case interface{ Unwrap() []error }:
 			for _, inner := range err.Unwrap() {
 				collect(inner)
@@ -99,7 +106,7 @@ func explain(err error) string {
 		}
 	}
 	if collect(err); len(causes) == 0 {
-		return "The assistant failed: " + err.Error() + "."
+		return "The assistant failed; the server's log says why."
 	}
 	return strings.Join(causes, " ")
 }

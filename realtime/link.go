@@ -3,10 +3,10 @@ package realtime
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/media"
@@ -33,6 +33,7 @@ type link struct {
 	openedAt time.Time
 	heard    map[string]*entry // the learner's utterances, by the provider's id
 	usage    llm.Usage
+	failures int // replies in a row
 }
 
 // linkEvent is a provider's event and the reply that was active when it came.
@@ -60,11 +61,11 @@ func (l *link) Audio(reply string, rate int, pcm []int16) {
 		return
 	}
 	if err := l.playback.play(l.active, rate, pcm); errors.Is(err, media.ErrQueueFull) {
-		l.Event(voiceproviders.Failed{Err: fmt.Errorf("%w: the rest of the reply is not spoken", errSpeechQueue)})
+		l.Event(voiceproviders.Failed{Err: errSpeechQueue})
 	}
 }
 
-var errSpeechQueue = errors.New("the limit of speech queued per call is reached")
+var errSpeechQueue = fault.New(fault.Limit, "The limit of speech queued per call is reached, so the rest of the reply is not spoken")
 
 // Event implements voiceproviders.Listener. What concerns sound is done here
 // and now; the rest is the loop's.
@@ -76,7 +77,9 @@ func (l *link) Event(event voiceproviders.Event) {
 	switch event := event.(type) {
 	case voiceproviders.ReplyStarted:
 		l.playback.seal(l.active)
-		l.active = l.playback.begin(l, event.Reply)
+		if l.active = l.playback.begin(l, event.Reply); l.active == nil {
+			return
+		}
 		concerned = l.active
 	case voiceproviders.ReplyEnded:
 		l.playback.seal(l.active)

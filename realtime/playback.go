@@ -52,6 +52,9 @@ func (p *playback) begin(l *link, id string) *reply {
 	r := &reply{link: l, id: id, started: time.Now()}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if l.ctx.Err() != nil {
+		return nil // the loop has let go of the link, and would never see this reply end
+	}
 	p.replies = append(p.replies, r)
 	return r
 }
@@ -105,12 +108,17 @@ func (p *playback) cut(match func(*reply) bool) (stopped bool) {
 
 func everyReply(*reply) bool { return true }
 
-// mute ends all sound for good.
-func (p *playback) mute() {
-	p.cut(everyReply)
+// leaveAsText ends all sound. The replies that were still playing count as whole, since they can be read.
+func (p *playback) leaveAsText() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stream = nil
+	for _, r := range p.replies {
+		if r.sound != nil && r.cutAt.IsZero() {
+			r.sound.Cut()
+			r.sound, r.clipped = nil, false
+		}
+	}
 }
 
 // heardReply is a reply and how far its sound has come.

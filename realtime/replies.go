@@ -11,12 +11,16 @@ import (
 func (c *conversation) transcribe(l *link, e linkEvent) {
 	switch event := e.event.(type) {
 	case voiceproviders.SpeechStarted:
-		// A transcript may come after the reply to it, so its place is reserved now.
-		c.turn.utteranceID = store.NewID()
+		const most = 16
+		if c.turn.placesAnswered || len(c.turn.places) == most { // what is left was only noise
+			c.turn.places, c.turn.placesAnswered = nil, false
+		}
+		c.turn.places = append(c.turn.places, store.NewID())
 	case voiceproviders.Heard:
 		c.onHeard(l, event)
 	case voiceproviders.ReplyStarted:
 		if e.reply.opened = true; !e.reply.isAnnouncement() {
+			c.turn.placesAnswered = true
 			e.reply.entry = c.transcript.add(&entry{message: Message{ID: store.NewID(), Role: roleAssistant}})
 		}
 	case voiceproviders.ReplyText:
@@ -41,9 +45,9 @@ func (c *conversation) onHeard(l *link, heard voiceproviders.Heard) {
 		if text == "" {
 			return
 		}
-		id := c.turn.utteranceID
-		if c.turn.utteranceID = ""; id == "" {
-			id = store.NewID()
+		id := store.NewID()
+		if places := c.turn.places; len(places) > 0 {
+			id, c.turn.places = places[0], places[1:]
 		}
 		e = c.transcript.add(&entry{message: Message{ID: id, Role: roleUser}})
 		l.heard[heard.ID] = e

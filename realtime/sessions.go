@@ -67,6 +67,10 @@ func (c *conversation) connectIfDue(now time.Time) {
 	if n := len(setup.History); n > 0 && c.turn.unanswered {
 		c.turn.owed = setup.History[n-1].Role != llm.RoleAssistant
 	}
+	if c.turn.brokenOff && !c.wantsReply() && !c.assistant.ObeysCommands(l.voice) {
+		c.transcript.tellLater(&entry{message: Message{ID: store.NewID(), Role: roleUser, Text: carryOn}})
+	}
+	c.turn.brokenOff = false
 	setup.History = c.withBackground(setup.History)
 	c.workers.Go(func() {
 		opening, cancel := context.WithTimeout(l.ctx, openTimeout)
@@ -97,17 +101,14 @@ func (c *conversation) onOpened(l *link, session voiceproviders.Session, err err
 // Open cards and running tools belong to the conversation, and are not touched.
 func (c *conversation) onLinkFailed(err error) {
 	var lasted time.Duration
-	if c.link.session != nil {
+	if c.link.session != nil && c.link.failures == 0 {
 		lasted = time.Since(c.link.openedAt)
 	}
 	c.log.Warn("a provider session ended", "provider", c.link.capabilities.Label, "error", err)
-	brokenOff := c.dropLink()
+	c.dropLink()
 	var more bool
 	switch c.connectAt, more = c.failover.failed(err, lasted); {
 	case more:
-		if brokenOff && len(c.working) == 0 && !c.wantsReply() && !c.assistant.ObeysCommands(c.failover.voice()) {
-			c.transcript.tellLater(&entry{message: Message{ID: store.NewID(), Role: roleUser, Text: carryOn}})
-		}
 	case c.call != nil:
 		c.continueInText(endProvider, "provider_failed", c.failover.explain())
 	default:
@@ -115,11 +116,11 @@ func (c *conversation) onLinkFailed(err error) {
 	}
 }
 
-// dropLink lets go of the session, and reports whether that broke off a reply.
-func (c *conversation) dropLink() (brokenOff bool) {
+// dropLink lets go of the session.
+func (c *conversation) dropLink() {
 	l := c.link
 	if l == nil {
-		return false
+		return
 	}
 	if c.call != nil {
 		c.call.stream.Listen(0, nil)
@@ -136,11 +137,12 @@ func (c *conversation) dropLink() (brokenOff bool) {
 		}
 	}
 	// A reply that the session finished plays on. One that it did not is cut.
-	brokenOff = c.playback.cut(func(r *reply) bool { return r.link == l && !r.sealed })
+	if c.playback.cut(func(r *reply) bool { return r.link == l && !r.sealed }) && len(c.working) == 0 {
+		c.turn.brokenOff, c.turn.unanswered = true, true
+	}
 	c.settleReplies()
 	c.turn.speakingUntil, c.turn.expectedUntil, c.turn.replying = time.Time{}, time.Time{}, false
 	if l.session != nil {
 		c.recordUsage(l)
 	}
-	return brokenOff
 }

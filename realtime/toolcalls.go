@@ -141,3 +141,35 @@ func (c *conversation) deliver(t *toolCall) {
 		c.turn.expectedUntil = time.Now().Add(askedReplyWait)
 	}
 }
+
+// unfinishedSteps finds, by id, the tools that an earlier conversation sent and that are still running.
+func unfinishedSteps(entries []*entry) map[string]*entry {
+	unfinished := map[string]*entry{}
+	for _, e := range entries {
+		if e.step != nil && !e.step.Finished() {
+			unfinished[e.step.ID] = e
+		}
+	}
+	return unfinished
+}
+
+// awaitInherited gives the model their outcomes as they are stored. It runs beside the loop.
+func (c *conversation) awaitInherited(unfinished map[string]*entry, changed <-chan struct{}) {
+	for len(unfinished) > 0 {
+		select {
+		case <-changed:
+		case <-c.ctx.Done():
+			return
+		}
+		steps, _ := c.engine.Gate.LatestSteps(c.ctx, c.threadID, transcriptLength) // after a failure, the next change tries again
+		for _, step := range steps {
+			if e := unfinished[step.ID]; e != nil && step.Finished() {
+				delete(unfinished, step.ID)
+				c.post(func() {
+					e.step = &step
+					c.transcript.tellLater(e)
+				})
+			}
+		}
+	}
+}

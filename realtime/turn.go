@@ -1,6 +1,7 @@
 package realtime
 
 import (
+	"errors"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/fault"
@@ -32,8 +33,11 @@ type turn struct {
 	spokeSince    bool
 	speakingUntil time.Time // the learner is speaking
 	expectedUntil time.Time // a reply is on its way
-	utteranceID   string
-	toolCalls     int // since the learner last said something
+	brokenOff     bool      // the last session ended in the middle of a reply
+	// places are ids reserved for the learner's utterances, whose transcripts may come after the reply to them.
+	places         []string
+	placesAnswered bool
+	toolCalls      int // since the learner last said something
 }
 
 func (t *turn) learnerSaidSomething() { t.begun, t.toolCalls = true, 0 }
@@ -61,17 +65,35 @@ func (c *conversation) onProviderEvent(e linkEvent) {
 		if t.replying = false; e.reply != nil && !e.reply.isAnnouncement() {
 			t.unanswered = t.owed || now.Before(t.expectedUntil)
 		}
+	case voiceproviders.ReplyText:
+		if e.reply != nil && !e.reply.isAnnouncement() {
+			l.failures = 0
+		}
 	case voiceproviders.ToolCalled:
+		l.failures = 0
 		c.startTool(l, event.Call)
 	case voiceproviders.ToolWithdrawn:
 		c.withdrawTool(l, event.CallID)
 	case voiceproviders.Failed:
-		c.log.Warn("a reply failed", "error", event.Err)
-		c.notice("reply_failed", explain(event.Err))
-		t.expectedUntil = time.Time{}
+		c.onReplyFailed(event.Err)
 	case voiceproviders.Closed:
 		c.onLinkFailed(event.Err)
 	}
+}
+
+// onReplyFailed tells the learner, unless this is the second in a row and another voice can answer.
+func (c *conversation) onReplyFailed(err error) {
+	if !errors.Is(err, errSpeechQueue) {
+		c.link.failures++
+	}
+	if c.link.failures >= 2 && len(c.failover.voices) > 1 {
+		c.turn.unanswered = true
+		c.onLinkFailed(err)
+		return
+	}
+	c.log.Warn("a reply failed", "error", err)
+	c.notice("reply_failed", explain(err))
+	c.turn.expectedUntil = time.Time{}
 }
 
 // typed takes the learner's typed words. Like speech they stop the assistant
@@ -90,6 +112,7 @@ func (c *conversation) typed(text string, stored chan<- error) (Message, error) 
 	e := c.transcript.add(&entry{message: Message{ID: store.NewID(), Role: roleUser, Text: text}})
 	c.transcript.tellLater(e)
 	c.keep(e, stored)
+	c.turn.placesAnswered = true
 	c.turn.learnerSaidSomething()
 	return e.message, nil
 }

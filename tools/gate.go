@@ -245,6 +245,9 @@ func (p *passage) send(ctx context.Context) Step {
 // commit is the last check, made when the source is about to send. Once it has
 // stored the step as running, the request counts as sent, even after a crash.
 func (p *passage) commit(ctx context.Context, detach func() bool) error {
+	if p.step.Permit != "" {
+		return Reason("The request was already sent once.")
+	}
 	if err := p.ready(ctx); err != nil {
 		return err
 	}
@@ -255,12 +258,18 @@ func (p *passage) commit(ctx context.Context, detach func() bool) error {
 			return Reason("The approval for this conversation was revoked.")
 		}
 	}
-	if !detach() || ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
 	started := p.step
 	started.Status, started.Permit = Running, p.permit
-	if err := p.record(ctx, started, approval.Running); err != nil {
+	// The wait for the database can be long, so a hang-up is looked for at its end.
+	var stopped error
+	err := p.record(ctx, started, approval.Running, func() error {
+		detach()
+		stopped = context.Cause(ctx)
+		return stopped
+	})
+	if stopped != nil {
+		return stopped
+	} else if err != nil {
 		return p.unrecorded(err)
 	}
 	p.step = started
@@ -270,16 +279,20 @@ func (p *passage) commit(ctx context.Context, detach func() bool) error {
 
 func (p *passage) finish(ctx context.Context, status Status, run approval.Run, result string) Step {
 	p.step.Status, p.step.Result = status, shorten(result, int(p.gate.limits.ToolResultModel))
-	if err := p.record(ctx, p.step, run); err != nil {
+	if err := p.record(ctx, p.step, run, func() error { return nil }); err != nil {
 		p.gate.log.Error("a tool call's outcome could not be stored", "step", p.step.ID, "status", status, "error", err)
 	}
 	return p.step
 }
 
-// record stores the step and, if it was approved by card, the approval's run, together.
-func (p *passage) record(ctx context.Context, step Step, run approval.Run) error {
+// record stores the step and, if it was approved by card, the approval's run,
+// together, unless veto fails once the transaction has begun.
+func (p *passage) record(ctx context.Context, step Step, run approval.Run, veto func() error) error {
 	var card approval.Approval
 	err := p.gate.db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		if err := veto(); err != nil {
+			return err
+		}
 		if p.permit == permitApproval {
 			if card, err = p.gate.approvals.RecordRun(ctx, tx, p.caller.Learner, step.ID, run, step.Result); err != nil {
 				return err

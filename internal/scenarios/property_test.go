@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -57,15 +58,16 @@ func (w *world) round() {
 	for range calls {
 		cards = append(cards, c.card())
 	}
-	var hungUp sync.Once
+	var hungUp atomic.Bool
 	sentAtHangUp := -1
 	hangUp := func() {
-		hungUp.Do(func() {
+		if !hungUp.Swap(true) {
 			if w.status(http.MethodDelete, "/v1/calls/"+c.Info.ID, nil) != http.StatusOK && c.thread != "" {
 				w.status(http.MethodPost, "/v1/threads/"+c.thread+"/stop", nil) // it may have gone on in text
 			}
-			sentAtHangUp = w.sent()
-		})
+			time.Sleep(time.Nanosecond) // for what is already on the wire
+			sentAtHangUp = len(w.mcp.Calls())
+		}
 	}
 	for range 4 {
 		var together sync.WaitGroup
@@ -95,7 +97,7 @@ func (w *world) round() {
 	}
 	c.setOffline(false)
 	time.Sleep(3 * time.Second)
-	equal(w.scene, "requests sent by now, against when the hang-up was accepted", w.sent(), sentAtHangUp)
+	equal(w.scene, "requests sent by now, against when the hang-up was accepted", len(w.mcp.Calls()), sentAtHangUp)
 }
 
 func (w *world) answer(card, decision string) {
@@ -123,15 +125,6 @@ func (w *world) approvals() []approval.Approval {
 		w.Error(err)
 	}
 	return list.Approvals
-}
-
-func (w *world) sent() (n int) {
-	for _, a := range w.approvals() {
-		if a.Run != approval.NotRun {
-			n++
-		}
-	}
-	return n
 }
 
 // check holds the records against the MCP server's own log.

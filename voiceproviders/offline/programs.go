@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/media"
 )
 
@@ -50,7 +51,7 @@ func (p programs) installed() error {
 		missing = append(missing, "flite")
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("offline speech is not installed; on Debian or Ubuntu, run: apt-get install %s", strings.Join(missing, " "))
+		return fault.New(fault.Unavailable, "Offline speech is not installed; on Debian or Ubuntu, run: apt-get install %s", strings.Join(missing, " "))
 	}
 	return nil
 }
