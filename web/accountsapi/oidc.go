@@ -51,7 +51,7 @@ func routeOIDC(r *api.Router, provider *accounts.OIDC) {
 
 	route(http.MethodGet, accounts.CallbackPath, "Take the provider's answer, and go on to /console#token=… or /console#error=…",
 		func(w http.ResponseWriter, request *http.Request) error {
-			spent, ticket := flowCookie(provider, ""), ""
+			spent, ticket := flowCookie(provider, ""), "" //nolint:gosec // Secure wherever there is TLS
 			if cookie, err := request.Cookie(spent.Name); err == nil {
 				ticket = cookie.Value
 			}
