@@ -1,17 +1,20 @@
 // Code generated from /openapi.json by "npm run console-types". DO NOT EDIT.
 
 export interface Routes {
-  'DELETE /v1/admin/api-keys/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/admin/assistants/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/admin/calls/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/admin/connectors/{id}': { input: { path: { id: string }; query?: { confirm?: string } }; answer: void };
-  'DELETE /v1/admin/invitations/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/admin/lti-platforms/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/admin/members/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/admin/sites/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/connections/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/credentials/{id}': { input: { path: { id: string } }; answer: void };
-  'DELETE /v1/sessions/{id}': { input: { path: { id: string } }; answer: void };
+  'DELETE /v1/admin/api-keys/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/assistants/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/calls/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/connectors/{id}': {
+    input: { path: { id: string }; query?: { confirm?: string } };
+    answer: unknown;
+  };
+  'DELETE /v1/admin/invitations/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/lti-platforms/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/members/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/sites/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/connections/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/credentials/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/sessions/{id}': { input: { path: { id: string } }; answer: unknown };
   'GET /v1/admin/api-keys': { input: { query?: { before?: string; limit?: number } }; answer: ApiKeyList };
   'GET /v1/admin/approvals': { input: { query?: { before?: string; limit?: number } }; answer: PendingList };
   'GET /v1/admin/assistants': { input: object; answer: AssistantViewList };
@@ -51,7 +54,7 @@ export interface Routes {
         format?: 'csv' | 'jsonl';
       };
     };
-    answer: void;
+    answer: unknown;
   };
   'GET /v1/admin/calls': { input: object; answer: LiveCallList };
   'GET /v1/admin/connectors': { input: object; answer: ConnectorList };
@@ -100,10 +103,10 @@ export interface Routes {
     input: { path: { id: string }; body: CredentialRotationBody };
     answer: Credential;
   };
-  'POST /v1/session/leave': { input: object; answer: void };
-  'POST /v1/session/oidc': { input: object; answer: void };
-  'POST /v1/session/password': { input: { body: PasswordChange }; answer: void };
-  'POST /v1/session/sign-out': { input: object; answer: void };
+  'POST /v1/session/leave': { input: object; answer: unknown };
+  'POST /v1/session/oidc': { input: object; answer: unknown };
+  'POST /v1/session/password': { input: { body: PasswordChange }; answer: unknown };
+  'POST /v1/session/sign-out': { input: object; answer: unknown };
   'POST /v1/session/switch': { input: { body: WorkspaceChoice }; answer: SessionToken };
   'POST /v1/workspaces': { input: { body: WorkspaceRequest }; answer: SessionToken };
   'PUT /v1/admin/assistants/{id}': { input: { path: { id: string }; body: AssistantForm }; answer: AssistantView };

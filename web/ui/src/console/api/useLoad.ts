@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useCallback, useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from './client';
 
 export interface Loading<T> {
@@ -10,27 +10,29 @@ export interface Loading<T> {
 /** Fetches when `key` changes, and every so often if asked. The last answer stays in view meanwhile. */
 export function useLoad<T>(load: () => Promise<T>, { key = '', everyMs = 0 } = {}): Loading<T> {
   const [state, setState] = useState<{ data?: T; error?: string }>({});
-  const latest = useRef({ load, turn: 0, busy: false }).current;
-  latest.load = load;
+  const loaderRef = useRef(load);
+  /** The newest request, while it is under way. An older one's answer is dropped. */
+  const pendingRef = useRef<Promise<T>>(null);
+  useLayoutEffect(() => void (loaderRef.current = load));
 
-  async function reload() {
-    const turn = ++latest.turn;
-    latest.busy = true;
-    const result = await latest.load().then(
+  const reload = useCallback(async () => {
+    const request = loaderRef.current();
+    pendingRef.current = request;
+    const result = await request.then(
       (data) => ({ data, error: undefined }),
       (error: unknown) => ({ error: messageOf(error) }),
     );
-    if (turn !== latest.turn) return;
-    latest.busy = false;
+    if (request !== pendingRef.current) return;
+    pendingRef.current = null;
     setState((before) => ({ ...before, ...result }));
-  }
+  }, []);
 
-  useLayoutEffect(() => void reload(), [key]);
+  useLayoutEffect(() => void reload(), [key, reload]);
   useEffect(() => {
     if (!everyMs) return undefined;
-    const timer = setInterval(() => document.hidden || latest.busy || reload(), everyMs);
+    const timer = setInterval(() => document.hidden || pendingRef.current || reload(), everyMs);
     return () => clearInterval(timer);
-  }, [everyMs]);
+  }, [everyMs, reload]);
   return { ...state, reload };
 }
 

@@ -16,7 +16,7 @@ export function useForm<T>(initial: T) {
   const [errors, setErrors] = useState<Record<string, string>>({});
   const [failure, setFailure] = useState({ text: '' });
   const [busy, setBusy] = useState('');
-  const running = useRef(false);
+  const runningRef = useRef(false);
   const element = useRef<HTMLFormElement>(null);
 
   useLayoutEffect(() => {
@@ -60,17 +60,17 @@ export function useForm<T>(initial: T) {
         .join(' '),
     /** Runs one action at a time, and puts its refusal beside the fields at fault. */
     async run(action: () => unknown, name = 'submit') {
-      if (running.current) return;
-      running.current = true;
+      if (runningRef.current) return;
+      runningRef.current = true;
       setBusy(name);
       setErrors({});
-      failure.text = '';
+      setFailure({ text: '' });
       try {
         await action();
       } catch (error) {
         refuse(error);
       }
-      running.current = false;
+      runningRef.current = false;
       setBusy('');
     },
   };

@@ -96,7 +96,11 @@ export function Account({ account }: { account: Person }) {
           from={sessions}
           empty={null}
           columns={{
-            'Signed in': (session) => <When at={session.created_at} />,
+            Session: (session) => (
+              <>
+                Signed in <When at={session.created_at} />
+              </>
+            ),
             'Last used': (session) => <When at={session.last_used_at} />,
             Actions: ({ id, current }) =>
               current ? (

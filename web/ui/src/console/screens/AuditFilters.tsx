@@ -1,4 +1,4 @@
-import { useLayoutEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { queryString } from '../api/client';
 import type { Routes } from '../api/schema';
 import { Button, LinkButton } from '../parts/Button';
@@ -53,7 +53,12 @@ export function AuditFilters({ query, onSame }: { query: URLSearchParams; onSame
   const form = useForm(read(query));
   const applied = queryString(read(query));
   const [more, setMore] = useState(further.some((name) => query.has(name)));
-  useLayoutEffect(() => form.reset(read(query)), [applied]);
+  const [shown, setShown] = useState(applied);
+  if (shown !== applied) {
+    // The address has changed, perhaps by the Back button.
+    setShown(applied);
+    form.reset(read(query));
+  }
 
   function search(event: Event) {
     event.preventDefault();

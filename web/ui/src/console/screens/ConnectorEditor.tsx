@@ -167,17 +167,15 @@ function Editor({ saved }: { saved?: ConnectorView }) {
 
         <Section title="Limits">
           <fieldset class="form" disabled={disabled}>
-            <div class="columns thirds">
-              <Whole
-                name="timeout_seconds"
-                label="Timeout in seconds"
-                optional
-                hint="For one run of a tool. Empty means the server’s limit."
-                error={form.error('timeout_seconds')}
-                value={values.timeout_seconds}
-                onInput={(timeout_seconds) => form.set({ timeout_seconds })}
-              />
-            </div>
+            <Whole
+              name="timeout_seconds"
+              label="Timeout in seconds"
+              optional
+              hint="For one run of a tool. If empty, the server’s limit."
+              error={form.error('timeout_seconds')}
+              value={values.timeout_seconds}
+              onInput={(timeout_seconds) => form.set({ timeout_seconds })}
+            />
             <Check
               form={form}
               name="allow_anonymous"

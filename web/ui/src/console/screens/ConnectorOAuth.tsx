@@ -51,7 +51,7 @@ function Client({ form, saved, asSaved, onReturn }: Props) {
     }
     addEventListener('focus', returned);
     return () => removeEventListener('focus', returned);
-  }, [away, onReturn]);
+  }, [away, connections, onReturn]);
 
   function start() {
     if (saved && asSaved) return api('POST /v1/connections/{id}/start', { path: { id: saved.id } });

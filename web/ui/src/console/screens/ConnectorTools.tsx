@@ -47,7 +47,7 @@ export function ConnectorTools({ form, tools, flags, disabled }: Props) {
         />
         <Tick
           label="Allow every tool"
-          hint="Also those that the server adds later."
+          hint="Also those that the server adds later, which ask until reviewed."
           disabled={disabled}
           checked={allTools}
           onChange={(on) => form.set({ allTools: on, tools: allowed })}

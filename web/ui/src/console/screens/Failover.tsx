@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { capital, sentence } from '../api/client';
+import { sentence } from '../api/client';
 import type { ModelProvider, VoiceOption, VoiceProvider } from '../api/schema';
 import { Button, IconButton } from '../parts/Button';
 import { Dropdown, Field, Input, Whole } from '../parts/fields';
@@ -65,7 +65,7 @@ function Option({
   value: string;
   onInput(value: string): void;
 }) {
-  const field = { ...at, label: capital(option.name.replaceAll('_', ' ')), hint: option.help };
+  const field = { ...at, label: option.name, hint: option.help };
   if (!option.choices?.length) return <Input {...field} value={value} placeholder={option.default} onInput={onInput} />;
   const options = ['', ...option.choices].map((choice) => [choice, choice || 'Default'] as const);
   return (
@@ -152,10 +152,13 @@ function Failover<K extends 'voices' | 'models', P extends ModelProvider>({
       {rows.length === 0 && <p class="fine">{none}</p>}
       {rows.map((row, i) => {
         const provider = providers.find((one) => one.name === row.provider);
-        const at = (field: string) => ({ name: `${name}[${i}].${field}`, error: form.error(`${name}[${i}].${field}`) });
+        const place = `${name}[${i}]`;
+        const at = (field: string) => ({ name: `${place}.${field}`, error: form.error(`${place}.${field}`) });
+        const refused =
+          at('provider').error || form.error(place, 'exactly') || form.error(`${place}.options`, 'exactly');
         const title = i === 0 ? `First ${thing}` : `Fallback ${thing} ${i}`;
         return (
-          <fieldset key={i} class="item" aria-label={title}>
+          <fieldset key={i} class="item" aria-label={title} data-field={place}>
             <div class="item-title">
               <strong>{title}</strong>
               {i > 0 && (
@@ -168,7 +171,7 @@ function Failover<K extends 'voices' | 'models', P extends ModelProvider>({
               <IconButton icon="close" label={`Remove this ${thing}`} onClick={() => set(rows.toSpliced(i, 1))} />
             </div>
             <div class="columns narrow">
-              <Field {...at('provider')} label="Provider" hint={provider?.reason && sentence(provider.reason)}>
+              <Field error={refused} label="Provider" hint={!refused && provider?.reason && sentence(provider.reason)}>
                 {(control) => (
                   <Dropdown
                     {...control}

@@ -39,10 +39,7 @@ const causes: Record<string, [title: string, mend: string]> = {
   ],
   unreachable: ['The server cannot be reached', 'Check the host name and port, and that the server is running.'],
   credential_missing: ['A credential is missing', 'Pick one that exists, or store a new one under that name.'],
-  credential_host: [
-    'A credential may not go to this host',
-    'A secret is sent only to hosts that its owner has agreed to.',
-  ],
+  credential_host: ['A credential may not go to this host', 'Agree only if you trust this host with the secret.'],
   oauth_required: ['An account must be connected', 'Choose a kind of OAuth above, then Connect an account.'],
 };
 
@@ -79,7 +76,7 @@ export function TestResult({ test, values, credentials, onMended }: Props) {
         <Note tone="good" title={`Connected. The server has ${count(test.tools?.length ?? 0, 'tool')}.`} />
       ) : (
         <Note tone="bad" title={title}>
-          <p>{sentence(test.message ?? '')}</p>
+          <p>{sentence(test.message?.replace(/^connector [\w-]+: /, '') ?? '')}</p>
           <p>{mend}</p>
           {held?.map((credential) => (
             <Button key={credential.id} look="small wrapping" onClick={() => attempt(() => agree(credential))}>

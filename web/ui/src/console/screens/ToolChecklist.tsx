@@ -38,15 +38,13 @@ interface Props {
 }
 
 export function ToolChecklist({ tools, columns, flags, disabled }: Props) {
-  const [find, setFind] = useState({ text: '', view: 'all', page: 0 });
+  // A view goes by the ticks as they were when it was chosen, so that no row vanishes from under the pointer.
+  const [find, setFind] = useState({ text: '', view: 'all', ticked: new Set<string>(), page: 0 });
   const [opened, open] = useState<ConnectorTool>();
   const sets = columns.map(({ ticked }) => new Set(ticked));
   const texts = useMemo(() => tools.map(({ name, description }) => `${name}\n${description}`.toLowerCase()), [tools]);
-  // Ticking does not filter again, so that a row never vanishes from under the pointer.
-  const found = useMemo(() => {
-    const wanted = tidy(find.text).toLowerCase();
-    return tools.filter((tool, i) => texts[i]!.includes(wanted) && views[find.view]![1](tool, sets[0]!));
-  }, [tools, find.text, find.view]);
+  const wanted = tidy(find.text).toLowerCase();
+  const found = tools.filter((tool, i) => texts[i]!.includes(wanted) && views[find.view]![1](tool, find.ticked));
   const start = Math.min(find.page, Math.max(0, Math.ceil(found.length / PAGE) - 1)) * PAGE;
 
   function box({ label, applies, locked, onChange }: Column, ticked: Set<string>, names: string[], about: string) {
@@ -87,7 +85,7 @@ export function ToolChecklist({ tools, columns, flags, disabled }: Props) {
           aria-label="Show"
           value={find.view}
           options={Object.entries(views).map(([view, [label]]) => [view, label])}
-          onChange={(view) => setFind({ ...find, view, page: 0 })}
+          onChange={(view) => setFind({ ...find, view, ticked: sets[0]!, page: 0 })}
         />
       </div>
       <table aria-label="Tools">

@@ -80,7 +80,7 @@ export function ToolReview({ connector, tools, onReviewed }: Props) {
         tone="ask"
         title={`To review: ${[changed && count(changed, 'changed tool'), added && count(added, 'new tool')].filter(Boolean).join(' and ')}`}
       >
-        <p>A changed tool asks for approval on every call until you have reviewed it.</p>
+        <p>Until you have reviewed it, such a tool asks for approval on every call.</p>
         <Button look="small" onClick={() => setPosition(0)}>
           Review
         </Button>
