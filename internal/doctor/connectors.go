@@ -10,6 +10,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/tools/credentials"
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
 
@@ -27,6 +28,10 @@ func (d Doctor) connectorChecks() (checks []check) {
 
 // checkConnector lists a connector's tools, and runs none.
 func (d Doctor) checkConnector(ctx context.Context, r *report, c config.Connector, assistants []config.Assistant) {
+	if credentials.References(c.Headers) != nil {
+		r.warn("Not checked: it uses a stored credential, which only the server reads. Test it in the console.")
+		return
+	}
 	var definitions []tools.Definition
 	source, err := d.parts(slog.DiscardHandler).Connector(d.Config, c)
 	if err == nil {
@@ -56,7 +61,7 @@ func (d Doctor) checkConnector(ctx context.Context, r *report, c config.Connecto
 	asked := map[string]bool{}
 	for _, assistant := range assistants {
 		for _, voice := range assistant.Voice {
-			if slices.Contains(assistant.Connectors, c.Name) && !asked[voice.Provider] {
+			if attaches(assistant, c.Name) && !asked[voice.Provider] {
 				asked[voice.Provider] = true
 				d.checkToolsFit(r, voice, offered)
 			}
@@ -77,4 +82,9 @@ func (d Doctor) checkToolsFit(r *report, voice config.Voice, offered []llm.Tool)
 			}
 		}
 	}
+}
+
+func attaches(assistant config.Assistant, connector string) bool {
+	return slices.Contains(assistant.Connectors, connector) ||
+		slices.ContainsFunc(assistant.Attachments, func(a config.Attachment) bool { return a.Connector == connector })
 }

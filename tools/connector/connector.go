@@ -45,6 +45,8 @@ type Config struct {
 	Log            *slog.Logger
 	// Authorizer, if set, sees every request last.
 	Authorizer Authorizer
+	// Parent, if set, is another connection to the same server, whose secrets are hidden here too.
+	Parent *Connector
 	// Elicit, if set, answers forms. Without it, servers are told that none can be shown.
 	Elicit Elicit
 }
@@ -101,6 +103,9 @@ func New(config Config) (*Connector, error) {
 	address, err := netguard.Parse(config.URL)
 	if err == nil {
 		c.secrets = findSecrets(config.Headers, address)
+		if config.Parent != nil {
+			c.secrets.parent = config.Parent.secrets
+		}
 		c.link, err = newLink(config, c.secrets)
 	}
 	if err != nil {

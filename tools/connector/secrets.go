@@ -30,7 +30,8 @@ const remembered = 64
 
 // secrets takes a connector's credentials out of text, since servers echo them.
 type secrets struct {
-	fixed []string // from the configuration
+	fixed  []string // from the configuration
+	parent *secrets // may be nil
 
 	mu      sync.Mutex
 	sent    []string // least recently used first
@@ -100,7 +101,16 @@ func parts(value string, shortest int) []string {
 
 // scrub returns text as valid UTF-8, with no secret in it.
 func (s *secrets) scrub(text string) string {
+	needles := s.spelled()
+	if s.parent != nil {
+		needles = slices.Concat(needles, s.parent.spelled())
+	}
+	return strings.ToValidUTF8(blot(text, needles), "\uFFFD")
+}
+
+func (s *secrets) spelled() []string {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.needles == nil {
 		all := slices.Clone(s.fixed)
 		for _, value := range s.sent {
@@ -109,8 +119,8 @@ func (s *secrets) scrub(text string) string {
 		for _, secret := range all {
 			s.needles = append(s.needles, spellings(secret)...)
 		}
+		slices.Sort(s.needles)
+		s.needles = slices.Compact(s.needles)
 	}
-	needles := s.needles
-	s.mu.Unlock()
-	return strings.ToValidUTF8(blot(text, needles), "\uFFFD")
+	return s.needles
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,7 @@ func (s *Service) Start(ctx context.Context, start Start) (Started, error) {
 	}
 	var more []string
 	if held, err := s.load(ctx, start.Account); err == nil {
-		more = append(held.Scopes, strings.Fields(held.wanted)...) // a step up must not lose what was granted
+		more = slices.Concat(held.Scopes, strings.Fields(held.wanted)) // a step up must not lose what was granted
 	}
 	f := flow{
 		Grant: grant{Client: client, TokenURL: issuer.Token, Resource: resource.Resource, Scopes: scopesFor(start.Server, start.Challenge, resource, issuer, more)},

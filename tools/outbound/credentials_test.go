@@ -56,9 +56,9 @@ func TestEachLearnerSendsTheirOwnOrTheShared(t *testing.T) {
 
 		r.ok(second(r.Credentials.Rotate(r.Context(), admin, shared.ID, "the-second-value")))
 		r.equal(r.call(source, bob, "read").Get("X-Api-Key"), "Key the-second-value")
-		echoed, err := r.run(source, bob, "echo", `{"old":"everybodys","new":"the-second-value"}`)
+		echoed, err := r.run(source, bob, "echo", `{"old":"everybodys","new":"the-second-value","lister":"the-admins-own"}`)
 		r.ok(err)
-		r.equal(echoed, `{"old":"[secret]","new":"[secret]"}`)
+		r.equal(echoed, `{"old":"[secret]","new":"[secret]","lister":"[secret]"}`)
 		r.ok(r.Credentials.Delete(r.Context(), ada, own.ID))
 		r.equal(r.call(source, ada, "read").Get("X-Api-Key"), "Key the-second-value")
 

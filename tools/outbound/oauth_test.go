@@ -87,7 +87,9 @@ func TestEachLearnerHasTheirOwnAccountAndStepsUp(t *testing.T) {
 		r.call(source, bob, "read")
 
 		_, moved := r.protected(outbound.PerLearner)
-		r.equal(outbound.CauseOf(r.open(moved).Ready(r.Context(), bob)), "oauth_required")
+		source.Close()
+		source = r.open(moved)
+		r.equal(outbound.CauseOf(source.Ready(r.Context(), bob)), "oauth_required")
 		source.Close()
 		time.Sleep(25 * time.Hour)
 		r.connect(moved, admin) // which clears out the tokens of the old address

@@ -113,6 +113,8 @@ func (s *Source) Run(ctx context.Context, request tools.Request) (tools.Output, 
 		return s.lister.Run(ctx, request)
 	}
 	config := s.service.config(a)
+	// Not the other way round: a learner could then blot words out of everybody's tools by storing them.
+	config.Parent = s.lister
 	config.Log = slog.New(slog.DiscardHandler) // the lister reports the server's health
 	session, release, err := s.sessions.borrow(a.holder, config)
 	if err != nil {

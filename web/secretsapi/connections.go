@@ -75,7 +75,7 @@ func routeConnections(r *api.Router, service *outbound.Service, verify auth.Veri
 
 	r.Raw(http.MethodGet, callbackPath, "Where an authorization server sends the browser back to", func(w http.ResponseWriter, request *http.Request) error {
 		ctx, query := request.Context(), request.URL.Query()
-		spent := proofCookie(ctx, query.Get("state"), "")
+		spent := proofCookie(ctx, query.Get("state"), "") //nolint:gosec // proofCookie sets the attributes
 		var proof string
 		if cookie, err := request.Cookie(spent.Name); err == nil {
 			proof, spent.MaxAge = cookie.Value, -1
