@@ -107,7 +107,7 @@ func (s *Service) List(ctx context.Context, workspace string) ([]Platform, error
 // Put changes a platform or, if id is empty, registers one.
 func (s *Service) Put(ctx context.Context, admin auth.Learner, id string, in PlatformSettings) (saved Platform, err error) {
 	settings, r, invalid := s.tidy(admin, in)
-	err = s.Sites.Write(ctx, func(ctx context.Context, tx *sites.Change) error {
+	err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		site, err := sites.Open(ctx, tx, admin, sites.Platform, id)
 		if err != nil || invalid != nil {
 			return cmp.Or(err, invalid)

@@ -163,6 +163,7 @@ func TestSiteLearnersKeepToTheirSite(t *testing.T) {
 		equal(s, "only the tutor is listed", strings.Contains(listed, "tutor") && !strings.Contains(listed, "staff"), true)
 		equal(s, "a member's thread", s.status(http.MethodGet, "/v1/threads/"+members, nil), http.StatusNotFound)
 		equal(s, "the console", s.status(http.MethodGet, "/v1/admin/sites", nil), http.StatusForbidden)
+		equal(s, "making a workspace", s.status(http.MethodPost, "/v1/workspaces", siteFields{"name": "mine"}), http.StatusForbidden)
 		for _, path := range []string{"/v1/threads", "/v1/calls"} {
 			equal(s, path+" with another assistant", s.status(http.MethodPost, path, siteFields{"assistant": "staff"}), http.StatusNotFound)
 		}

@@ -36,8 +36,8 @@ func TestThreadGivesPageContextAsQuotedData(t *testing.T) {
 	})
 }
 
-func TestThreadGivesPageContextToEveryVoice(t *testing.T) {
-	onEvery(t, func(s *scene) {
+func TestThreadGivesPageContextInACall(t *testing.T) {
+	on(t, []string{"xai", "gemini", "elevenlabs", "offline"}, func(s *scene) {
 		c := s.call(client.CallOptions{Context: "Unit 3"})
 		c.says("assistant", "Welcome.")
 		c.settles()

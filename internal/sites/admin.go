@@ -82,7 +82,7 @@ func tidyOrigins(pasted []string) (origins []string, _ error) {
 }
 
 // Open returns a site for an admin to change or, if id is empty, a new one.
-func Open(ctx context.Context, tx *Change, admin auth.Learner, kind Kind, id string) (Site, error) {
+func Open(ctx context.Context, tx *store.Tx, admin auth.Learner, kind Kind, id string) (Site, error) {
 	if id == "" {
 		all, err := List(ctx, tx, admin.Workspace, kind)
 		if len(all) >= perWorkspace {
@@ -98,8 +98,8 @@ func Open(ctx context.Context, tx *Change, admin auth.Learner, kind Kind, id str
 }
 
 // Record logs a change to a site.
-func Record(ctx context.Context, tx *Change, admin auth.Learner, verb string, site Site, settings any) error {
-	return audit.Record(ctx, tx.Tx, admin, string(site.Kind)+"."+verb, site.Title, map[string]any{"id": site.ID, "settings": settings})
+func Record(ctx context.Context, tx *store.Tx, admin auth.Learner, verb string, site Site, settings any) error {
+	return audit.Record(ctx, tx, admin, string(site.Kind)+"."+verb, site.Title, map[string]any{"id": site.ID, "settings": settings})
 }
 
 // Verb is what the audit log calls saving the site with this id, which is empty for a new one.
@@ -116,7 +116,7 @@ func newSecret() string { return "sayso_site_" + rand.Text() + rand.Text() }
 // secret and had none, the new one is returned, this once.
 func (s *Service) Put(ctx context.Context, admin auth.Learner, id string, settings SiteSettings) (site Site, secret string, err error) {
 	settings, invalid := s.Tidy(admin, settings)
-	err = s.Write(ctx, func(ctx context.Context, tx *Change) (err error) {
+	err = s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		if site, err = Open(ctx, tx, admin, Partner, id); err != nil || invalid != nil {
 			return cmp.Or(err, invalid)
 		}
@@ -138,7 +138,7 @@ func (s *Service) Put(ctx context.Context, admin auth.Learner, id string, settin
 // Regenerate gives a site a new secret, which ends its tokens and conversations.
 func (s *Service) Regenerate(ctx context.Context, admin auth.Learner, id string) (site Site, secret string, err error) {
 	secret = newSecret()
-	err = s.Write(ctx, func(ctx context.Context, tx *Change) (err error) {
+	err = s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		if site, err = Open(ctx, tx, admin, Partner, id); err != nil {
 			return err
 		}
@@ -149,14 +149,14 @@ func (s *Service) Regenerate(ctx context.Context, admin auth.Learner, id string)
 		if err := s.Save(ctx, tx, &site); err != nil {
 			return err
 		}
-		return audit.Record(ctx, tx.Tx, admin, "site.regenerate", site.Title, map[string]any{"id": id})
+		return audit.Record(ctx, tx, admin, "site.regenerate", site.Title, map[string]any{"id": id})
 	})
 	return site, secret, err
 }
 
 // Delete removes a site, which ends its tokens and conversations.
 func (s *Service) Delete(ctx context.Context, admin auth.Learner, kind Kind, id string) error {
-	return s.Write(ctx, func(ctx context.Context, tx *Change) error {
+	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		site, err := Open(ctx, tx, admin, kind, id)
 		if err != nil {
 			return err
@@ -171,7 +171,7 @@ func (s *Service) Delete(ctx context.Context, admin auth.Learner, kind Kind, id 
 // Declare makes the stored declared sites those of the configuration. A site
 // whose secret has not changed keeps its tokens.
 func (s *Service) Declare(ctx context.Context, workspaces []config.Workspace) error {
-	return s.Write(ctx, func(ctx context.Context, tx *Change) error {
+	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		stored, err := query(ctx, tx, `declared`)
 		if err != nil {
 			return err
@@ -197,7 +197,7 @@ func (s *Service) Declare(ctx context.Context, workspaces []config.Workspace) er
 	})
 }
 
-func (s *Service) declare(ctx context.Context, tx *Change, site Site, workspace string, c config.Site) error {
+func (s *Service) declare(ctx context.Context, tx *store.Tx, site Site, workspace string, c config.Site) error {
 	origins, err := tidyOrigins(c.Origins)
 	if err != nil {
 		return err

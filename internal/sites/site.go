@@ -114,7 +114,7 @@ func (k Kind) noun() string {
 func (site *Site) Revoke() { site.epoch = rand.Text() }
 
 // Save stores a site, and ends whatever its new settings no longer allow.
-func (s *Service) Save(ctx context.Context, tx *Change, site *Site) error {
+func (s *Service) Save(ctx context.Context, tx *store.Tx, site *Site) error {
 	old, err := store.First(query(ctx, tx, `id = $1`, site.ID))
 	switch {
 	case errors.Is(err, store.ErrNotFound):
@@ -128,7 +128,7 @@ func (s *Service) Save(ctx context.Context, tx *Change, site *Site) error {
 		}
 		withdrawn := slices.ContainsFunc(old.Assistants, func(name string) bool { return !slices.Contains(site.Assistants, name) })
 		if everyone := old.epoch != site.epoch || withdrawn; everyone || old.Anonymous.Enabled && !site.Anonymous.Enabled {
-			tx.evictions = append(tx.evictions, eviction{old, everyone})
+			s.endOnCommit(ctx, tx, old, everyone)
 		}
 	}
 	settings, err := json.Marshal(site.SiteSettings)
@@ -141,42 +141,20 @@ func (s *Service) Save(ctx context.Context, tx *Change, site *Site) error {
 	return err
 }
 
-func (s *Service) remove(ctx context.Context, tx *Change, site Site) error {
-	tx.evictions = append(tx.evictions, eviction{site, true})
+func (s *Service) remove(ctx context.Context, tx *store.Tx, site Site) error {
+	s.endOnCommit(ctx, tx, site, true)
 	tx.OnCommit(func() { s.Keys.forget(site.ID) })
 	_, err := tx.ExecContext(ctx, `DELETE FROM sites WHERE id = $1`, site.ID)
 	return err
 }
 
-// Change is a transaction that changes sites.
-type Change struct {
-	*store.Tx
-	evictions []eviction
-}
-
-// eviction ends the conversations of a site's anonymous visitors, or of everyone from it.
-type eviction struct {
-	site     Site
-	everyone bool
-}
-
-// Write runs a change, and then ends the conversations that it calls for. Ending
-// one takes writes of its own, so it cannot be done while the change holds the writer.
-func (s *Service) Write(ctx context.Context, change func(context.Context, *Change) error) error {
-	var made Change
-	err := s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		made.Tx = tx
-		return change(ctx, &made)
-	})
-	if err != nil {
-		return err
-	}
-	for _, e := range made.evictions {
-		_ = s.engine.EndAll(ctx, e.site.Workspace, func(learner auth.Learner) bool { // they end even if the wait is cut short
-			return learner.Site == e.site.ID && (e.everyone || learner.Role == auth.RoleAnonymous)
+// endOnCommit ends the conversations of a site's anonymous visitors, or of everyone from it.
+func (s *Service) endOnCommit(ctx context.Context, tx *store.Tx, site Site, everyone bool) {
+	tx.OnCommit(func() {
+		_ = s.engine.EndAll(ctx, site.Workspace, func(learner auth.Learner) bool { // they end even if the wait is cut short
+			return learner.Site == site.ID && (everyone || learner.Role == auth.RoleAnonymous)
 		}, "An admin changed this site's access.")
-	}
-	return nil
+	})
 }
 
 func (s *Service) setSecret(site *Site, secret string) {
