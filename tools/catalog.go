@@ -10,6 +10,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/llm/commands"
 )
 
 // discoveryWait is how long a conversation waits for a connector whose tools
@@ -78,6 +79,8 @@ type Toolset struct {
 	Offered []llm.Tool
 	// Context is what the model should know about the connectors.
 	Context string
+	// Commands is the first of the things that can be said to the command assistant.
+	Commands func() []string
 
 	lists  []listing // what it was built from
 	byName map[string]*tool
@@ -115,6 +118,7 @@ func (c *Catalog) newToolset(lists []listing) *Toolset {
 			"Do not ask for approval yourself, and do not say that a tool ran before its result arrives.\n")
 	}
 	set.Context = strings.TrimSpace(about.String())
+	set.Commands = sync.OnceValue(func() []string { return commands.Examples(set.Offered) })
 	return set
 }
 

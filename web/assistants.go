@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/sayso-voice/sayso/internal/auth"
-	"github.com/sayso-voice/sayso/internal/llm/commands"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/web/api"
 )
@@ -16,7 +15,7 @@ type assistant struct {
 	Language string   `json:"language"`
 	Voice    *channel `json:"voice,omitempty" doc:"Absent if the assistant only chats."`
 	Text     channel  `json:"text"`
-	Commands []string `json:"commands,omitempty" doc:"What can be said or typed to a command demo."`
+	Commands []string `json:"commands,omitempty" doc:"What can be said or typed to a command demo, up to 200."`
 }
 
 type channel struct {
@@ -32,7 +31,7 @@ func describe(ctx context.Context, learner auth.Learner, a *realtime.Assistant) 
 		out.Voice = &channel{Provider: can.Label, Video: can.Video, CommandsOnly: a.ObeysCommands(a.Voices[0])}
 	}
 	if a.CommandsOnly || out.Voice != nil && out.Voice.CommandsOnly {
-		out.Commands = commands.Examples(a.Catalog.Toolset(ctx, learner).Offered)
+		out.Commands = a.Catalog.Toolset(ctx, learner).Commands()
 	}
 	return out
 }

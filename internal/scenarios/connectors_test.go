@@ -155,6 +155,15 @@ func TestStoredConnectorKeepsItsSecrets(t *testing.T) {
 		contains(s, "testing", d.request(422, "POST", connectorTestsPath,
 			workspaces.ConnectorTestForm{ConnectorID: d.club.ID, ConnectorEndpoint: moved.ConnectorEndpoint}), "another host")
 
+		d.club.Headers = []workspaces.ConnectorHeader{}
+		d.test(d.club.ID, d.club.ConnectorEndpoint)
+		d.club.OAuth = workspaces.ConnectorOAuth{Mode: "shared", ClientID: "sayso", ClientSecret: "club-client-secret"}
+		d.saveClub()
+		d.saveClub()
+		equal(s, "the kept client secret", s.app.Load().Workspaces.Targets("school")[0].OAuth.ClientSecret, "club-client-secret")
+		moved.Headers, moved.OAuth = nil, d.club.OAuth
+		contains(s, "moving it", d.request(422, "PUT", d.path(""), moved), "body.oauth.client_secret")
+
 		declared := deskGets[struct{ Connectors []workspaces.ConnectorView }](d, 200, "GET", connectorsPath, nil).Connectors[1]
 		equal(s, "the declared one's test", d.test(declared.ID, moved.ConnectorEndpoint).OK, true)
 		d.request(409, "PUT", connectorsPath+"/"+declared.ID, declared.ConnectorForm)
@@ -172,7 +181,7 @@ func TestStoredConnectorKeepsItsSecrets(t *testing.T) {
 			everything += string(content)
 		}
 		contains(s, "what was searched", everything, "CREATE TABLE connectors")
-		for _, secret := range []string{clubSecret, "records-header-secret", "records-query-secret"} {
+		for _, secret := range []string{clubSecret, "club-client-secret", "records-header-secret", "records-query-secret"} {
 			equal(s, "finding "+secret, strings.Contains(everything, secret), false)
 		}
 	}, func(s *scene) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -77,11 +78,12 @@ func (s *Service) SaveConnector(ctx context.Context, admin auth.Learner, id stri
 		return ConnectorView{}, err
 	}
 	return s.putConnector(ctx, admin, w, old, &c, action, func(ctx context.Context, tx *store.Tx) error {
-		if c.endpoint.Owner = saved.Owner; c.endpoint.sameRequests(saved) {
+		shown, err := s.passed(ctx, tx, admin, c.endpoint)
+		if errors.Is(err, errUntested) && c.endpoint.sameRequests(saved) {
+			c.endpoint.Owner = saved.Owner
 			return nil
 		}
 		c.endpoint.Owner = admin
-		shown, err := s.passed(ctx, tx, admin, c.endpoint)
 		if err != nil || old != nil { // an edit reviews nothing
 			return err
 		}

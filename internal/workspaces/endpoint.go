@@ -24,7 +24,7 @@ type endpoint struct {
 	URL, Transport string
 	Headers        map[string]string
 	OAuth          outbound.OAuth
-	// Owner last tested it, so theirs are the credentials that list its tools.
+	// Owner last tested and saved it, so theirs are the credentials that list its tools.
 	Owner auth.Learner
 }
 

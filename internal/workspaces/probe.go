@@ -21,6 +21,9 @@ const (
 	testLifetime = time.Hour
 )
 
+var errUntested = &fault.Error{Kind: fault.Conflict, Field: "url",
+	Message: "test the connection first: no test has passed for this URL, transport and headers in the last hour"}
+
 // Test connects with the form's values and lists the tools. It runs none.
 func (s *Service) Test(ctx context.Context, admin auth.Learner, form ConnectorTestForm) (ConnectorTest, error) {
 	c, err := s.toTest(admin, form)
@@ -68,9 +71,7 @@ func (s *Service) toTest(admin auth.Learner, form ConnectorTestForm) (*connector
 		c.rules.Name = name
 	}
 	c.endpoint = m.endpoint(form.ConnectorEndpoint, saved.endpoint)
-	if c.endpoint.Owner = admin; c.endpoint.sameRequests(saved.endpoint) {
-		c.endpoint.Owner = saved.endpoint.Owner
-	}
+	c.endpoint.Owner = admin
 	return &c, m.err()
 }
 
@@ -121,7 +122,7 @@ func (s *Service) passed(ctx context.Context, tx *store.Tx, admin auth.Learner, 
 		return nil, err
 	}
 	for _, p := range passes {
-		if tested, err := s.unseal("connector-test:"+p.id, p.sealed); err != nil || !tested.sameRequests(e) {
+		if tested, err := s.unseal("connector-test:"+p.id, p.sealed); err != nil || tested.Owner.ID != admin.ID || !tested.sameRequests(e) {
 			continue
 		}
 		var encoded []byte
@@ -131,5 +132,5 @@ func (s *Service) passed(ctx context.Context, tx *store.Tx, admin auth.Learner, 
 		err = json.Unmarshal(encoded, &shown)
 		return shown, err
 	}
-	return nil, &fault.Error{Kind: fault.Conflict, Field: "url", Message: "test the connection first: no test has passed for this URL, transport and headers in the last hour"}
+	return nil, errUntested
 }

@@ -110,12 +110,23 @@ func (c command) example() string {
 	return strings.Join(parts, " ")
 }
 
-// Examples lists one sentence for each command. <name> stands for a value that
-// has to be typed.
+// Examples lists one sentence for each command, up to 200. <name> stands for a
+// value that has to be typed.
 func Examples(tools []llm.Tool) []string {
+	const most = 200
+	first := slices.Clone(tools[:min(len(tools), most)])
+	titles := map[string]bool{}
+	for _, tool := range first {
+		titles[tool.Title] = true
+	}
+	for _, tool := range tools[len(first):] {
+		if titles[tool.Title] { // a namesake changes how a tool is listed
+			first, titles[tool.Title] = append(first, tool), false
+		}
+	}
 	var examples []string
-	for _, c := range compile(tools) {
-		if c.listed {
+	for _, c := range compile(first) {
+		if c.listed && len(examples) < most {
 			examples = append(examples, c.example())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/upstream"
@@ -49,6 +50,7 @@ type Provider struct {
 	dial    upstream.DialFunc
 	log     *slog.Logger
 	refused refusals
+	fitted  atomic.Pointer[fitting]
 }
 
 // New checks config and returns a provider that speaks dialect.
@@ -89,4 +91,3 @@ func (p *Provider) open(ctx context.Context, setup voiceproviders.Setup, listene
 	}
 	return startSession(link, setup, listener, resumes), nil
 }
-

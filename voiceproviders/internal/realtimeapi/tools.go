@@ -1,6 +1,7 @@
 package realtimeapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -23,27 +24,38 @@ type function struct {
 
 // CheckTool implements voiceproviders.ToolChecker.
 func (p *Provider) CheckTool(tool llm.Tool) error {
-	_, err := p.function(tool)
-	return err
+	f, err := fit(tool)
+	if err != nil {
+		return err
+	}
+	return p.refused.reason(f)
 }
 
-func (p *Provider) function(tool llm.Tool) (function, error) {
+func fit(tool llm.Tool) (function, error) {
 	schema, err := toolschema.Object(tool.Schema)
-	if err != nil {
-		return function{}, err
-	}
-	f := function{Type: "function", Name: tool.Name, Description: tool.Description, Parameters: schema}
-	return f, p.refused.reason(f)
+	return function{Type: "function", Name: tool.Name, Description: tool.Description, Parameters: schema}, err
+}
+
+// fitting is the tools of the latest session, which the next will most likely have too.
+type fitting struct {
+	tools     []llm.Tool
+	functions []function
 }
 
 func (p *Provider) declare(tools []llm.Tool) []function {
-	var functions []function
-	for _, tool := range tools {
-		if f, err := p.function(tool); err == nil {
-			functions = append(functions, f)
+	last := p.fitted.Load()
+	if last == nil || !slices.EqualFunc(tools, last.tools, func(a, b llm.Tool) bool {
+		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+	}) {
+		last = &fitting{tools: slices.Clone(tools)}
+		for _, tool := range tools {
+			if f, err := fit(tool); err == nil {
+				last.functions = append(last.functions, f)
+			}
 		}
+		p.fitted.Store(last)
 	}
-	return functions
+	return slices.DeleteFunc(slices.Clone(last.functions), func(f function) bool { return p.refused.reason(f) != nil })
 }
 
 // negotiate configures the link with every tool that the provider will take.
