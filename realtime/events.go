@@ -97,9 +97,10 @@ func messageEvent(m Message) Event { return Event{Type: "transcript", Seq: m.seq
 
 func stepEvent(s tools.Step) Event {
 	event := Event{Type: "tool.finished", Seq: s.Seq, Step: &s}
-	if s.Status == tools.Waiting {
+	switch s.Status {
+	case tools.Waiting:
 		event.Type = "tool.waiting"
-	} else if s.Status == tools.Running {
+	case tools.Running:
 		event.Type = "tool.started"
 	}
 	return event

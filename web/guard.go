@@ -2,11 +2,12 @@ package web
 
 import (
 	"cmp"
-	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -18,6 +19,8 @@ import (
 // server has something other than the token to echo.
 const subprotocol = "sayso.v1"
 
+const bodyTime = 30 * time.Second
+
 // ServeHTTP checks the origin, token and role that a path calls for, and then routes.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
@@ -25,8 +28,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
-	caller := api.Caller{BaseURL: cmp.Or(s.PublicURL, "http://"+r.Host)}
-	caller.Address, _, _ = net.SplitHostPort(r.RemoteAddr)
+	caller := api.Caller{BaseURL: cmp.Or(s.PublicURL, "http://"+r.Host), Address: clientAddress(r, s.TrustedProxies)}
+	if r.ContentLength != 0 {
+		// A body held back would keep its token's rights after they were revoked.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTime))
+	}
 
 	if strings.HasPrefix(r.URL.Path, api.Prefix) {
 		header.Set("Cache-Control", "no-store")
@@ -51,6 +57,20 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	s.Router.Mux.ServeHTTP(w, r.WithContext(api.WithCaller(r.Context(), caller)))
+}
+
+// clientAddress is the nearest hop that is not a trusted proxy. Hops beyond it are the client's own word.
+func clientAddress(r *http.Request, trusted []netip.Prefix) string {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	address := peer.Addr().Unmap()
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		before, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil || !slices.ContainsFunc(trusted, func(proxy netip.Prefix) bool { return proxy.Contains(address) }) {
+			break
+		}
+		address = before.Unmap()
+	}
+	return address.String()
 }
 
 func (s *Server) allows(origin, host string) bool {

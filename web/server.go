@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"sync"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -25,6 +26,8 @@ type Options struct {
 	PublicURL string
 	// AllowedOrigins may call the API from a browser, besides the server's own.
 	AllowedOrigins []string
+	// TrustedProxies are believed about the client's address.
+	TrustedProxies []netip.Prefix
 	Log            *slog.Logger
 }
 

@@ -104,7 +104,8 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 		return nil, err
 	}
 	verify := a.Accounts.Verifier(a.Tokens.Verify)
-	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL, AllowedOrigins: cfg.AllowedOrigins, Log: options.Log})
+	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL,
+		AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies, Log: options.Log})
 	accountsapi.Mount(server.Router, a.Accounts, provider)
 	adminapi.Mount(server.Router, a.Workspaces)
 	secretsapi.Mount(server.Router, a.Outbound, verify)

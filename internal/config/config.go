@@ -17,12 +17,13 @@ type Config struct {
 	// SecretKey is 32 bytes in base64. When empty, one is kept in the data folder.
 	SecretKey string `yaml:"secret_key" text:"env"`
 	// PublicURL is how browsers reach the server, when that is not as each request did.
-	PublicURL      string   `yaml:"public_url" text:"origin"`
-	AllowedOrigins []string `yaml:"allowed_origins" text:"origin"`
-	LogLevel       string   `yaml:"log_level" text:"lower"`
-	Network        Network  `yaml:"network"`
-	WebRTC         WebRTC   `yaml:"webrtc"`
-	OIDC           OIDC     `yaml:"oidc"`
+	PublicURL      string         `yaml:"public_url" text:"origin"`
+	AllowedOrigins []string       `yaml:"allowed_origins" text:"origin"`
+	TrustedProxies []netip.Prefix `yaml:"trusted_proxies"`
+	LogLevel       string         `yaml:"log_level" text:"lower"`
+	Network        Network        `yaml:"network"`
+	WebRTC         WebRTC         `yaml:"webrtc"`
+	OIDC           OIDC           `yaml:"oidc"`
 	// Providers are the accounts for voice, and Models those for text.
 	Providers  map[string]Account `yaml:"providers" text:"lower"`
 	Models     map[string]Account `yaml:"models" text:"lower"`
