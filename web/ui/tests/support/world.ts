@@ -16,6 +16,8 @@ const env = { PATH: process.env.PATH, SAYSO_WEBRTC_PORT: '0' };
 /** A real server, with everything it talks to played by internal/testkit/stage. */
 export class World {
   port = 0;
+  /** The test LTI platform, and the body that registers it. */
+  lti = { origin: '', registration: {} };
   private control = '';
   private readonly children: ChildProcess[] = [];
   private readonly files: string[];
@@ -24,19 +26,21 @@ export class World {
     this.files = ['--data', join(folder, 'data'), '--config', join(folder, 'sayso.yaml')];
   }
 
-  async start() {
+  async start(sites: object[] = []) {
     mkdirSync(this.folder, { recursive: true });
-    const { config, control } = JSON.parse((await this.run(stageBinary, [], /^\{.*/))[0]);
+    const { config, control, lti } = JSON.parse((await this.run(stageBinary, [], /^\{.*/))[0]);
     this.control = `http://${control}`;
+    this.lti = lti;
+    config.workspaces[0].sites = sites;
     writeFileSync(join(this.folder, 'sayso.yaml'), JSON.stringify(config));
     const serve = ['serve', '--listen', '127.0.0.1:0', ...this.files];
     this.port = Number((await this.run(saysoBinary, serve, /http:\/\/127\.0\.0\.1:(\d+)/))[1]);
   }
 
   /** Starts a second server as `make run` does, and returns the link that it prints. */
-  async demo(): Promise<string> {
+  async demo(link = /http:\S+#token=\S+/): Promise<string> {
     const serve = ['serve', '--demo', '--listen', '127.0.0.1:0', '--data', join(this.folder, 'demo')];
-    return (await this.run(saysoBinary, serve, /http:\S+#token=\S+/))[0];
+    return (await this.run(saysoBinary, serve, link))[0];
   }
 
   async stop() {
@@ -44,8 +48,8 @@ export class World {
     await Promise.all(running.map((child) => child.kill('SIGKILL') && once(child, 'exit')));
   }
 
-  async token(user: string): Promise<string> {
-    const args = ['token', '--workspace', 'school', '--user', user, ...this.files];
+  async token(user: string, role = 'learner'): Promise<string> {
+    const args = ['token', '--workspace', 'school', '--user', user, '--role', role, ...this.files];
     return (await promisify(execFile)(saysoBinary, args, { env })).stdout.trim();
   }
 
