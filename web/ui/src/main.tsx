@@ -1,44 +1,70 @@
 import { render } from 'preact';
-import { App } from './components/App';
-import { Gate } from './components/Gate';
+import { App } from './app/App';
+import { Preferences } from './app/preferences';
+import { administers } from './app/Sidebar';
+import { Gate } from './app/Gate';
 import {
   forgetToken,
+  linkedAssistant,
+  linkedCall,
   linkedThread,
   linkedToken,
-  onTokenForgotten,
+  onTokenChanged,
   showThreadInAddress,
   takeToken,
 } from './state/address';
 import { Session } from './state/session';
+import { strings } from './strings';
 import './styles/index.css';
+import './app/styles/index.css';
 
 const root = document.getElementById('app')!;
+const link = { assistant: linkedAssistant(), thread: linkedThread(), call: linkedCall() };
+const token = takeToken();
 
-function run(token: string) {
-  let queued = false;
-  const draw = () => {
-    queued = false;
-    render(<App session={session} />, root);
-  };
-  const session = new Session(new URL('.', location.href), token, {
-    changed() {
-      if (!queued) queueMicrotask(draw);
-      queued = true;
-    },
-    threadOpened: showThreadInAddress,
-    signedOut: () => forgetToken(token),
-  });
-  void session.load(linkedThread());
-
-  onTokenForgotten(() => session.signOut());
-  addEventListener('focus', () => session.refresh());
-  addEventListener('pagehide', () => session.leave());
+let queued = false;
+function changed() {
+  if (!queued) queueMicrotask(draw);
+  queued = true;
 }
 
+function draw() {
+  queued = false;
+  render(session ? <App session={session} preferences={preferences} /> : <Gate reason="signed_out" />, root);
+}
+
+const preferences = new Preferences(() => {
+  session?.useMicrophone(preferences.chosen.microphone);
+  changed();
+});
+const session: Session | undefined = token
+  ? new Session(new URL('.', location.href), token, {
+      changed,
+      threadOpened: showThreadInAddress,
+      signedOut: () => forgetToken(token),
+    })
+  : undefined;
+
+onTokenChanged((next) => {
+  if (!next) session?.signOut();
+  else if (session?.phase !== 'ready') location.reload();
+});
+addEventListener('focus', () => session?.refresh());
+addEventListener('pagehide', () => session?.leave());
 // A link opened over this page changes only the fragment, and a page back from the cache has already left its session.
-addEventListener('hashchange', () => (linkedToken() || linkedThread()) && location.reload());
+addEventListener(
+  'hashchange',
+  () => (linkedToken() || linkedThread() || location.hash.includes('assistant=')) && location.reload(),
+);
 addEventListener('pageshow', ({ persisted }) => persisted && location.reload());
 
-const token = takeToken();
-if (token) run(token);
-else render(<Gate reason="signed_out" />, root);
+await preferences.apply();
+await session?.load(link.thread);
+if (session?.phase === 'ready' && link.assistant && !session.conversation.thread) {
+  const assistant = session.assistants.find(({ name }) => name === link.assistant);
+  if (assistant) session.choose(assistant);
+  else session.notice = { text: strings.welcome.unknownAssistant };
+  // The console's "Try it". With no click behind it the browser may withhold sound, and the call bar then offers it.
+  if (link.call && assistant?.voice && administers(session.me)) session.startCall();
+  changed();
+}

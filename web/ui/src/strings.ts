@@ -64,8 +64,6 @@ export const strings = {
     notice: 'Notice:',
     interrupted: 'Interrupted',
     thinking: 'Thinking',
-    earlier: 'Show earlier messages',
-    later: 'Show later messages',
     latest: 'Go to the latest message',
     image: 'Image',
     captions: 'Captions',
@@ -141,8 +139,8 @@ export const strings = {
     region: 'Requests for approval',
     title: 'Needs your approval',
     announce: (tool: string, connector: string) => `Approval needed: ${tool}, on ${connector}.`,
-    howToReach: 'Press Alt+A to go to it.',
-    soon: (tool: string) => `Ten seconds are left to answer for ${tool}.`,
+    howToReach: 'It is above the message box.',
+    soon: (tool: string) => `Twenty seconds are left to answer for ${tool}.`,
     place: (place: number, count: number) => `${place} of ${count}`,
     on: 'on',
     elsewhere: 'From another conversation',
@@ -159,6 +157,7 @@ export const strings = {
     exact: 'Exact JSON',
     readable: 'Readable form',
     scroll: 'This is long. Scroll to read all of it.',
+    names: 'Its arguments:',
     hidden: 'Contains invisible or direction-changing characters, shown as codes.',
   },
 
@@ -189,6 +188,13 @@ export const strings = {
     title: 'Allowed in this conversation',
     text: 'These tools run without asking you again.',
     revoke: 'Revoke',
+  },
+
+  bubble: {
+    signedOut: { title: 'Sign in to this site', text: 'The assistant is for people who are signed in here.' },
+    refused: { title: 'This site could not sign you in', text: 'Try again. If it keeps happening, tell the site.' },
+    unavailable: { title: 'The assistant is not available', text: 'Try again later.' },
+    obscured: 'This card is partly hidden or too small, so it cannot be approved here.',
   },
 
   views: { immersive: 'Immersive view' },

@@ -1,6 +1,7 @@
 import { type Api, Refusal } from '../protocol/api';
 import { CallSocket } from '../protocol/call-socket';
 import type { Activity, CallInfo, EndReason, ServerEvent } from '../protocol/types';
+import { Meter } from './meter';
 import { type MicrophoneProblem, openMicrophone } from './microphone';
 import { Peer } from './peer';
 import { openSocketAudio, type SocketAudio } from './socket-audio';
@@ -20,6 +21,8 @@ export interface CallStatus {
   paused: boolean;
   muted: boolean;
   pushToTalk: boolean;
+  /** The browser is not playing the call's sound, and will after `turnSoundOn` in a click. */
+  silenced?: boolean;
 }
 
 export interface CallEnd {
@@ -40,26 +43,29 @@ export class Call {
   status: CallStatus = { phase: 'microphone', activity: 'listening', paused: false, muted: false, pushToTalk: false };
 
   private readonly context = new AudioContext();
+  private readonly meters = { microphone: new Meter(this.context), speaker: new Meter(this.context) };
   private microphone?: MediaStream;
+  private device?: string;
   private socket?: CallSocket;
   private peer?: Peer;
   private socketAudio?: SocketAudio;
   private restoring?: number;
   private talkTail?: number;
+  private onSocket = false;
   private over = false;
 
   constructor(
     private readonly api: Api,
     private readonly listener: CallListener,
-  ) {}
+  ) {
+    this.context.addEventListener('statechange', () => this.checkSocketSound());
+  }
 
-  async start(assistant: string, thread?: string) {
+  async start(assistant: string, thread?: string, device?: string) {
     // The microphone comes first: a learner who refuses it must not cost a provider connection.
-    const microphone = await openMicrophone();
+    const microphone = await openMicrophone((this.device = device));
     if (typeof microphone === 'string') return this.end({ reason: microphone });
-    this.microphone = microphone;
-    if (this.over) return this.release();
-    microphone.getTracks()[0]?.addEventListener('ended', () => this.continueInText('mic_lost'));
+    if (!this.adopt(microphone)) return;
     this.update({ phase: 'connecting' });
 
     let info: CallInfo;
@@ -72,7 +78,7 @@ export class Call {
     if (this.over) return this.hangUp();
     this.listener.created(info);
     this.socket = new CallSocket(this.api, info.id, {
-      opened: () => this.opened(microphone, info),
+      opened: () => this.opened(info),
       event: (event) => this.receive(event),
       audio: (frame) => this.socketAudio?.play(frame),
       dropped: () => this.lost(),
@@ -118,15 +124,65 @@ export class Call {
     this.mute(false);
   }
 
-  private opened(microphone: MediaStream, info: CallInfo) {
+  /** Moves the call to another microphone. If that cannot be opened, the present one stays. */
+  async useMicrophone(device?: string) {
+    const microphone = await openMicrophone((this.device = device));
+    if (typeof microphone === 'string') return;
+    if (device === this.device) this.adopt(microphone);
+    else stop(microphone); // a later choice overtook it
+  }
+
+  turnSoundOn() {
+    void this.context.resume();
+    this.peer?.play();
+  }
+
+  /** How loud whoever has the turn is, from 0 to 1. */
+  level(): number {
+    return this.meters[this.status.activity === 'speaking' ? 'speaker' : 'microphone'].level();
+  }
+
+  /** Tells whether the call still has a use for the microphone. */
+  private adopt(microphone: MediaStream): boolean {
+    stop(this.over ? microphone : this.microphone);
+    if (this.over) return false;
+    this.microphone = microphone;
+    const track = microphone.getTracks()[0]!;
+    track.enabled = !this.status.muted;
+    track.addEventListener('ended', () => this.continueInText('mic_lost'));
+    this.peer?.useMicrophone(microphone);
+    this.socketAudio?.useMicrophone(microphone);
+    this.meters.microphone.follow(microphone);
+    void this.context.resume(); // browsers let a page that is capturing make sound
+    return true;
+  }
+
+  private opened(info: CallInfo) {
     this.restored();
     this.mute(this.status.muted);
     this.announceSocketAudio();
-    this.peer ??= new Peer(microphone, info.video, {
+    if (!this.peer) this.offer(info.video);
+  }
+
+  private offer(video: boolean) {
+    this.peer?.close();
+    this.peer = new Peer(this.microphone!, video, {
       offer: (sdp) => this.socket?.send({ type: 'webrtc.offer', sdp }),
-      video: (video) => this.update({ video }),
-      failed: () => void this.fallBack(microphone),
+      video: (stream) => this.update({ video: stream }),
+      audio: (stream) => this.meters.speaker.follow(stream),
+      silenced: (silenced) => this.update({ silenced }),
+      failed: () => void this.fallBack(),
     });
+  }
+
+  /** A failover can bring an avatar to a call whose connection has no place for a picture. */
+  private describe(info: CallInfo) {
+    this.update({ info });
+    if (info.video && info.transport === 'webrtc' && !this.peer?.video && !this.onSocket) this.offer(true);
+  }
+
+  private checkSocketSound() {
+    if (this.socketAudio && !this.over) this.update({ silenced: this.context.state !== 'running' });
   }
 
   private receive(event: ServerEvent) {
@@ -137,11 +193,12 @@ export class Call {
         return this.socketAudio?.flush();
       case 'call.started':
       case 'call.resumed':
-        this.update({ phase: 'live', info: event.call });
+        this.update({ phase: 'live' });
+        this.describe(event.call);
         break;
       case 'call.updated':
         if (event.call.transport === 'websocket') this.restored();
-        return this.update({ info: event.call });
+        return this.describe(event.call);
       case 'state':
         return this.update({ activity: event.state });
       case 'mic.paused':
@@ -153,7 +210,9 @@ export class Call {
     this.listener.event(event);
   }
 
-  private async fallBack(microphone: MediaStream) {
+  private async fallBack() {
+    const microphone = this.microphone!;
+    this.onSocket = true;
     this.update({ video: undefined });
     if (this.status.phase === 'live') this.lost();
     const failed = () => void this.continueInText('audio_failed');
@@ -167,8 +226,11 @@ export class Call {
     } catch {
       return failed();
     }
-    if (this.over) this.release();
-    else this.announceSocketAudio();
+    if (this.over) return this.release();
+    if (microphone !== this.microphone) this.socketAudio.useMicrophone(this.microphone!);
+    this.meters.speaker.follow(this.socketAudio.output);
+    this.checkSocketSound();
+    this.announceSocketAudio();
   }
 
   private announceSocketAudio() {
@@ -219,6 +281,10 @@ export class Call {
     this.socket?.close();
     this.peer?.close();
     this.socketAudio?.close();
-    for (const track of this.microphone?.getTracks() ?? []) track.stop();
+    stop(this.microphone);
   }
+}
+
+function stop(microphone?: MediaStream) {
+  for (const track of microphone?.getTracks() ?? []) track.stop();
 }

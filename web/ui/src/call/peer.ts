@@ -6,6 +6,9 @@ const POLL_MS = 250;
 export interface PeerListener {
   offer(sdp: string): void;
   video(stream: MediaStream): void;
+  audio(stream: MediaStream): void;
+  /** The browser will not play the sound, or now does. */
+  silenced(silenced: boolean): void;
   /** It did not connect in time, or has stopped working. The peer is already closed. */
   failed(): void;
 }
@@ -21,14 +24,27 @@ export class Peer {
 
   constructor(
     microphone: MediaStream,
-    video: boolean,
+    readonly video: boolean,
     private readonly listener: PeerListener,
   ) {
     this.offer(microphone, video).catch(this.fail);
+    this.speaker.addEventListener('pause', () => this.closed || listener.silenced(true));
   }
 
   accept(sdp: string) {
     this.connection?.setRemoteDescription({ type: 'answer', sdp }).catch(this.fail);
+  }
+
+  play() {
+    if (!this.speaker.srcObject) return;
+    this.speaker.play().then(
+      () => this.closed || this.listener.silenced(false),
+      ({ name }: Error) => (name === 'NotAllowedError' && !this.closed ? this.listener.silenced(true) : this.fail()),
+    );
+  }
+
+  useMicrophone(microphone: MediaStream) {
+    if (!this.closed) this.connection?.getSenders()[0]?.replaceTrack(microphone.getAudioTracks()[0]!).catch(this.fail);
   }
 
   close() {
@@ -46,7 +62,8 @@ export class Peer {
       const stream = new MediaStream([track]);
       if (track.kind === 'video') return this.listener.video(stream);
       this.speaker.srcObject = stream;
-      this.speaker.play().catch(this.fail);
+      this.play();
+      this.listener.audio(stream);
     });
     // The server is ICE-lite and needs none of our candidates, so the offer does not wait for them.
     await connection.setLocalDescription();

@@ -5,6 +5,9 @@ import { PROCESSOR, type Samples, type ToWorklet } from './frames';
 /** A call's sound over its WebSocket. */
 export interface SocketAudio {
   readonly format: AudioFormat;
+  /** What goes to the loudspeaker. */
+  readonly output: AudioNode;
+  useMicrophone(microphone: MediaStream): void;
   play(packet: ArrayBuffer): void;
   flush(): void;
   close(): void;
@@ -25,13 +28,19 @@ export async function openSocketAudio(
   node.addEventListener('processorerror', failed);
   node.port.addEventListener('message', ({ data }: MessageEvent<Samples>) => open && codec.encode(data));
   node.port.start();
-  const source = context.createMediaStreamSource(microphone);
+  let source = context.createMediaStreamSource(microphone);
   source.connect(node).connect(context.destination);
   void context.resume(); // Safari suspends a context when capture starts
   let open = true;
 
   return {
     format: codec.format,
+    output: node,
+    useMicrophone(next) {
+      source.disconnect();
+      source = context.createMediaStreamSource(next);
+      source.connect(node);
+    },
     play: (packet) => codec.decode(packet),
     flush() {
       codec.flush?.();

@@ -1,39 +1,39 @@
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { ComponentChildren } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
 import { strings } from '../strings';
 import { hasHidden } from '../text/hidden';
-import { fields } from '../text/json';
+import { type Field, fields } from '../text/json';
 import { Icon } from './Icon';
 import { Literal } from './Literal';
+import { useOverflow } from './useOverflow';
 
 const words = strings.card;
+const MAX_NAMES = 8;
+
+interface Props {
+  json: string;
+  label: string;
+  /** The page may hold others with this label, so it is no landmark. */
+  repeated?: boolean;
+}
 
 /** A tool call's arguments, in full. What does not fit scrolls, and the reader is told so. */
-export function Arguments({ json, label }: { json: string; label: string }) {
+export function Arguments({ json, label, repeated }: Props) {
   const [exact, setExact] = useState(false);
-  const [overflows, setOverflows] = useState(false);
-  const box = useRef<HTMLElement>(null);
+  const [box, overflows] = useOverflow();
   const rows = useMemo(() => fields(json), [json]);
   const hidden = useMemo(() => rows.some(({ name, value }) => hasHidden(name + value)), [rows]);
-
-  useLayoutEffect(() => {
-    const element = box.current!;
-    const observer = new ResizeObserver(() => setOverflows(element.scrollHeight > element.clientHeight + 1));
-    observer.observe(element);
-    observer.observe(element.firstElementChild!);
-    return () => observer.disconnect();
-  }, []);
 
   const content = useMemo(() => {
     if (exact) {
       return (
-        <pre>
+        <pre dir="ltr">
           <Literal text={json} />
         </pre>
       );
     }
-    if (rows.length === 0) return <p class="fine">{words.noArguments}</p>;
     return (
-      <dl>
+      <dl dir="ltr">
         {rows.map(({ name, value, isText }, i) => (
           <div key={i}>
             <dt>
@@ -56,20 +56,41 @@ export function Arguments({ json, label }: { json: string; label: string }) {
           {exact ? words.readable : words.exact}
         </button>
       </p>
-      <section ref={box} class="well" aria-label={label} tabIndex={overflows ? 0 : undefined}>
-        <div>{content}</div>
+      <section
+        ref={box}
+        role={repeated ? 'group' : undefined}
+        class="well"
+        aria-label={label}
+        tabIndex={overflows ? 0 : undefined}
+      >
+        <div>{exact || rows.length > 0 ? content : <p class="fine">{words.noArguments}</p>}</div>
       </section>
-      {overflows && <Warning text={words.scroll} />}
-      {hidden && <Warning text={words.hidden} />}
+      {overflows && (
+        <Warning>
+          {words.scroll}{' '}
+          {rows.length > 1 && (
+            <>
+              {words.names} <Literal text={namesOf(rows)} />
+            </>
+          )}
+        </Warning>
+      )}
+      {hidden && <Warning>{words.hidden}</Warning>}
     </div>
   );
 }
 
-function Warning({ text }: { text: string }) {
+/** Names what a long value may have pushed out of view, and counts what there is no room to name. */
+function namesOf(rows: Field[]): string {
+  const names = rows.slice(0, MAX_NAMES).map(({ name }) => (name.length > 24 ? `${name.slice(0, 23)}…` : name));
+  return names.join(', ') + (rows.length > MAX_NAMES ? ` +${rows.length - MAX_NAMES}` : '');
+}
+
+function Warning({ children }: { children: ComponentChildren }) {
   return (
     <p class="warning">
       <Icon name="alert" />
-      {text}
+      <span>{children}</span>
     </p>
   );
 }

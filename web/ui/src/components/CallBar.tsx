@@ -6,8 +6,16 @@ import { Orb } from './Orb';
 
 const words = strings.call;
 
-export function callState({ phase, paused, activity, muted, pushToTalk }: CallStatus): keyof typeof words.state {
+export function callState({
+  phase,
+  paused,
+  activity,
+  muted,
+  pushToTalk,
+  silenced,
+}: CallStatus): keyof typeof words.state {
   if (phase !== 'live') return phase;
+  if (silenced) return 'silenced';
   if (paused) return 'paused';
   if (activity === 'thinking' || activity === 'speaking') return activity;
   if (muted) return pushToTalk ? 'released' : 'muted';
@@ -26,11 +34,23 @@ export function CallBar({ call }: { call: Call }) {
 
   return (
     <section class="call-bar" aria-label={words.label} tabIndex={-1} ref={focus}>
-      <Orb state={state} />
+      <Orb state={state} call={call} />
       <p>
         <output>{words.state[state]}</output>
         <span class="fine">{route.filter(Boolean).join(' · ')}</span>
       </p>
+      {state === 'silenced' && (
+        <button
+          class="button primary"
+          onClick={({ currentTarget }) => {
+            currentTarget.parentElement!.focus();
+            call.turnSoundOn();
+          }}
+        >
+          <Icon name="sound" />
+          {words.soundOn}
+        </button>
+      )}
       <div class="controls">
         {pushToTalk ? (
           <HoldToTalk call={call} />
@@ -69,7 +89,10 @@ function HoldToTalk({ call }: { call: Call }) {
     const listening = new AbortController();
     const { signal } = listening;
     const press = (event: KeyboardEvent) => {
-      if (event.key !== ' ' || (event.target as Element).closest('textarea, select, summary, button:not(.hold)'))
+      if (
+        event.key !== ' ' ||
+        (event.target as Element).closest('dialog, input, textarea, select, summary, button:not(.hold)')
+      )
         return;
       event.preventDefault();
       if (!event.repeat) call.talk(true);

@@ -6,9 +6,12 @@ import { Arguments } from './Arguments';
 import { Icon } from './Icon';
 import { Literal, ToolName } from './Literal';
 import { useArming } from './useArming';
+import { useOverflow } from './useOverflow';
 
 const words = strings.card;
 const URGENT_SECONDS = 10;
+/** WCAG asks for this long to act on a warning that time is running out. */
+const WARNING_SECONDS = 20;
 
 interface Props {
   approval: Approval;
@@ -35,7 +38,7 @@ export function Card({ approval, clock, layout, place, elsewhere, micPaused, onD
   }
 
   return (
-    <article class="card" aria-label={words.title} data-approval={approval.id}>
+    <article class="card" aria-label={words.title} data-approval={approval.id} tabIndex={-1}>
       <header>
         <Icon name="shield" />
         <h2>
@@ -46,13 +49,9 @@ export function Card({ approval, clock, layout, place, elsewhere, micPaused, onD
       <div class="subject">
         <ToolName of={approval} />
         {elsewhere && <span class="tag">{words.elsewhere}</span>}
-        {approval.description && (
-          <p class="description">
-            <Literal text={approval.description} />
-          </p>
-        )}
+        {approval.description && <Description text={approval.description} />}
       </div>
-      <Arguments json={approval.arguments_json} label={words.arguments} />
+      <Arguments json={approval.arguments_json} label={words.arguments} repeated />
       <fieldset class="choices" disabled={deciding}>
         <button class="button primary" {...guarded(() => decide('approve'))}>
           <Icon name="check" />
@@ -83,6 +82,17 @@ export function Card({ approval, clock, layout, place, elsewhere, micPaused, onD
   );
 }
 
+function Description({ text }: { text: string }) {
+  const [box, overflows] = useOverflow();
+  return (
+    <section ref={box} class="description" tabIndex={overflows ? 0 : undefined}>
+      <p>
+        <Literal text={text} />
+      </p>
+    </section>
+  );
+}
+
 function Countdown({ approval, clock }: { approval: Approval; clock: ServerClock }) {
   const [, tick] = useReducer<number, void>((count) => count + 1, 0);
   const left = Math.min(clock.until(approval.expires_at), approval.window_ms);
@@ -94,12 +104,17 @@ function Countdown({ approval, clock }: { approval: Approval; clock: ServerClock
   });
 
   return (
-    <span class={seconds <= URGENT_SECONDS ? 'countdown urgent' : 'countdown'} role="timer">
-      {words.secondsLeft(seconds)}
-      <svg viewBox="0 0 20 20" aria-hidden="true">
-        <circle cx="10" cy="10" r="8" />
-        <circle cx="10" cy="10" r="8" pathLength={1} stroke-dasharray={`${left / approval.window_ms} 1`} />
-      </svg>
-    </span>
+    <>
+      <span class="unseen" aria-live="polite">
+        {seconds <= WARNING_SECONDS && words.soon(approval.tool)}
+      </span>
+      <span class={seconds <= URGENT_SECONDS ? 'countdown urgent' : 'countdown'} role="timer">
+        {words.secondsLeft(seconds)}
+        <svg viewBox="0 0 20 20" aria-hidden="true">
+          <circle cx="10" cy="10" r="8" />
+          <circle cx="10" cy="10" r="8" pathLength={1} stroke-dasharray={`${left / approval.window_ms} 1`} />
+        </svg>
+      </span>
+    </>
   );
 }

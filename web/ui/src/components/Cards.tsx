@@ -1,20 +1,39 @@
+import { useRef } from 'preact/hooks';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
 import { Card } from './Card';
 import { Icon } from './Icon';
 import { ToolStep } from './ToolStep';
 
+interface Props {
+  session: Session;
+  /** Changes whenever something else has moved or uncovered the cards. */
+  view?: string;
+}
+
 /** Every card that waits for this learner, kept in view however the transcript is scrolled. */
-export function Cards({ session }: { session: Session }) {
+export function Cards({ session, view }: Props) {
+  const region = useRef<HTMLElement>(null);
   const { conversation, call, notice } = session;
   const { cards, pending } = conversation;
   const newest = pending.at(-1);
-  const layout = [...cards.map(({ id, state }) => id + state), !!call, !!call?.status.video, !!notice].join();
+  const layout = [
+    ...cards.map(({ id, state }) => id + state),
+    !!call,
+    !!call?.status.video,
+    !!notice,
+    call?.status.silenced,
+    view,
+  ].join();
 
   return (
-    <section class="cards" aria-label={strings.card.region}>
+    <section ref={region} class="cards" aria-label={strings.card.region} tabIndex={-1}>
       <p class="unseen" aria-live="assertive">
-        {newest && <span key={newest.id}>{strings.card.announce(newest.tool, newest.connector)}</span>}
+        {newest && (
+          <span key={newest.id}>
+            {strings.card.announce(newest.tool, newest.connector)} {strings.card.howToReach}
+          </span>
+        )}
       </p>
       {cards.map((approval) =>
         approval.state === 'pending' ? (
@@ -26,7 +45,10 @@ export function Cards({ session }: { session: Session }) {
             place={pending.length > 1 ? strings.card.place(pending.indexOf(approval) + 1, pending.length) : undefined}
             elsewhere={!conversation.owns(approval)}
             micPaused={!!call?.status.paused && approval.call_id === call.status.info?.id}
-            onDecide={(decision) => session.decide(approval, decision)}
+            onDecide={(decision) => {
+              region.current!.focus({ preventScroll: true }); // the button is about to go, and the keyboard's place with it
+              return session.decide(approval, decision);
+            }}
             onExtend={() => session.extend(approval)}
           />
         ) : (

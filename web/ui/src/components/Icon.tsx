@@ -17,6 +17,13 @@ const paths = {
   info: `${RING}M12 11v5M12 8v0`,
   alert: `${RING}M12 8v5M12 16v0`,
   chevron: 'm7 10 5 5 5-5',
+  sound: 'M4 9.5v5h3.5L12 19V5L7.5 9.5ZM15.5 9a4 4 0 0 1 0 6M18 6a8 8 0 0 1 0 12',
+  expand: 'M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5',
+  more: 'M5 11.5v1M12 11.5v1M19 11.5v1',
+  history: 'M4 12a8 8 0 1 0 2.5-5.8L4 8.5M4 4v4.5h4.5M12 8v4l3 2',
+  settings: 'M4 8h9M17 8h3M4 16h3M11 16h9M15 5.5v5M9 13.5v5',
+  key: 'M8 12a4 4 0 1 0 0 8 4 4 0 0 0 0-8ZM11 13l8-8M16 8l3 3',
+  grid: 'M4 4h6v6H4ZM14 4h6v6h-6ZM4 14h6v6H4ZM14 14h6v6h-6Z',
   signOut: 'M10 4H5v16h5M10 12h10M16 8l4 4-4 4',
 };
 

@@ -1,10 +1,17 @@
 import { strings } from '../strings';
-import { reveal } from '../text/hidden';
+import { reveal, splitByDirection } from '../text/hidden';
 
 /** Text from a tool or a model, shown so that no character in it can hide or move another. */
 export function Literal({ text }: { text: string }) {
-  return <bdi dir="ltr">{reveal(text).map((run, i) => (run.hidden ? <mark key={i}>{run.text}</mark> : run.text))}</bdi>;
+  return (
+    <bdi dir="ltr">
+      {reveal(text).map((run, i) => (run.hidden ? <mark key={i}>{run.text}</mark> : isolate(run.text)))}
+    </bdi>
+  );
 }
+
+/** A right-to-left phrase reads its own way, but cannot pull the digits and punctuation around it along. */
+const isolate = (text: string) => splitByDirection(text).map((part, i) => (i % 2 ? <bdi key={i}>{part}</bdi> : part));
 
 export function ToolName({ of: { tool, connector } }: { of: { tool: string; connector: string } }) {
   return (

@@ -61,13 +61,13 @@ export function ToolStep({ step, approval }: { step?: Step; approval?: Approval 
           </span>
         )}
       </summary>
-      {open && approval && <Arguments json={approval.arguments_json} label={words.arguments} />}
+      {open && approval && <Arguments json={approval.arguments_json} label={words.arguments} repeated />}
       {open && result && (
         <div class="arguments">
           <p class="caption">{words.result}</p>
-          <pre class="well" dir="auto">
-            {result}
-          </pre>
+          <figure class="well" aria-label={words.result} tabIndex={0}>
+            <pre dir="auto">{result}</pre>
+          </figure>
         </div>
       )}
     </details>

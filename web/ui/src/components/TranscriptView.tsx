@@ -1,50 +1,51 @@
 import type { ComponentChildren } from 'preact';
-import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import { useLayoutEffect, useMemo } from 'preact/hooks';
+import { language } from '../language';
 import type { Message } from '../protocol/types';
 import type { Entry } from '../state/transcript';
 import { strings } from '../strings';
 import { Icon } from './Icon';
+import { Reply } from './Reply';
 import { ToolStep } from './ToolStep';
+import { useWindowed } from './useWindowed';
 
 const words = strings.transcript;
-/** A reader this close to the end is following along. */
-const FOLLOW_PX = 48;
 
 interface Props {
   entries: readonly Entry[];
   thinking: boolean;
   /** Whether screen readers should read new entries. In a call they are already spoken. */
   announce: boolean;
+  label?: 'label' | 'captions';
   /** Goes above the first entry. */
   children?: ComponentChildren;
 }
 
-export function TranscriptView({ entries, thinking, announce, children }: Props) {
-  const view = useRef<HTMLDivElement>(null);
+export function TranscriptView({ entries, thinking, announce, label = 'label', children }: Props) {
+  const { view, start, end, away, onScroll, follow } = useWindowed(entries.length);
+  const atEnd = end >= entries.length;
+  const said = entries.findLast(({ message }) => message?.role === 'user')?.id;
 
-  useLayoutEffect(() => {
-    const element = view.current!;
-    let following = true;
-    let top = 0;
-    element.addEventListener('scroll', () => {
-      const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < FOLLOW_PX;
-      following = atEnd || (following && element.scrollTop >= top);
-      top = element.scrollTop;
-    });
-    const observer = new ResizeObserver(() => following && element.scrollTo(0, element.scrollHeight));
-    observer.observe(element);
-    observer.observe(element.firstElementChild!);
-    return () => observer.disconnect();
-  }, []);
+  // Whoever says something wants to see the answer.
+  // oxlint-disable-next-line react/exhaustive-deps -- only a new message is a reason
+  useLayoutEffect(follow, [said]);
 
   return (
-    <div ref={view} class="transcript" role="log" aria-label={words.label} aria-live={announce ? 'polite' : 'off'}>
+    <section
+      ref={view}
+      class="transcript"
+      role="log"
+      aria-label={words[label]}
+      aria-live={announce && atEnd ? 'polite' : 'off'}
+      tabIndex={0}
+      onScroll={onScroll}
+    >
       <div class="entries">
-        {children}
-        {entries.map((entry) => (
-          <Row key={entry.id} entry={entry} />
+        {start === 0 && children}
+        {entries.slice(start, end).map((entry) => (
+          <Row key={entry.id} entry={entry} spoken={language()} />
         ))}
-        {thinking && (
+        {thinking && atEnd && (
           <p class="thinking">
             <span class="unseen">{words.thinking}</span>
             <i />
@@ -53,16 +54,30 @@ export function TranscriptView({ entries, thinking, announce, children }: Props)
           </p>
         )}
       </div>
-    </div>
+      {away && (
+        <button
+          class="button round latest"
+          aria-label={words.latest}
+          title={words.latest}
+          onClick={() => {
+            view.current!.focus();
+            follow();
+          }}
+        >
+          <Icon name="chevron" />
+        </button>
+      )}
+    </section>
   );
 }
 
-function Row({ entry }: { entry: Entry }) {
+/** Drawn again only when the entry or the page's language changes. */
+function Row({ entry, spoken }: { entry: Entry; spoken: string }) {
   return useMemo(() => {
     const { message, step, approval } = entry;
-    if (message) return <Said message={message} />;
-    return approval?.state === 'pending' ? null : <ToolStep step={step} approval={approval} />;
-  }, [entry]);
+    if (message) return <Said key={spoken} message={message} />;
+    return approval?.state === 'pending' ? null : <ToolStep key={spoken} step={step} approval={approval} />;
+  }, [entry, spoken]);
 }
 
 function Said({ message: { role, text, final, interrupted } }: { message: Message }) {
@@ -70,7 +85,7 @@ function Said({ message: { role, text, final, interrupted } }: { message: Messag
     <div class={`message ${role}`} aria-busy={!final}>
       {role === 'notice' && <Icon name="info" />}
       <span class="unseen">{words[role]}</span>
-      <p dir="auto">{text}</p>
+      {role === 'assistant' ? <Reply text={text} /> : <p dir="auto">{text}</p>}
       {interrupted && <span class="tag">{words.interrupted}</span>}
     </div>
   );

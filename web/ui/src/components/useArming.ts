@@ -1,7 +1,11 @@
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { createContext } from 'preact';
+import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 /** Longer than a double click, and than it takes to notice that the screen has changed. */
 const ARM_MS = 800;
+
+/** True while the page around a frame keeps the learner from seeing it. */
+export const Obscured = createContext(false);
 
 /**
  * Keeps a press that was meant for something else from approving. The buttons wake a moment after `layout` last
@@ -12,7 +16,7 @@ export function useArming(layout: string) {
   const [disturbances, setDisturbances] = useState(0);
   const earlyRef = useRef(false);
   const moment = `${disturbances} ${layout}`;
-  const armed = armedFor === moment;
+  const armed = !useContext(Obscured) && armedFor === moment;
 
   useLayoutEffect(() => {
     const timer = setTimeout(() => setArmedFor(moment), ARM_MS);

@@ -16,10 +16,13 @@ export const refusedWith = (error: unknown, status: number) => error instanceof 
 export class Api {
   /** Ties text replies to this page, so that the server ends them when it goes. */
   readonly page = crypto.getRandomValues(new Uint32Array(4)).join('-');
+  /** What the learner is looking at. It goes with each message and call. */
+  context?: string;
 
   constructor(
     private readonly base: URL,
-    private readonly token: string,
+    /** May be replaced by a newer one for the same learner. */
+    public token: string,
     private readonly onUnauthorized: () => void,
   ) {}
 
@@ -30,10 +33,10 @@ export class Api {
   thread = (id: string) => this.json<Thread>('GET', `threads/${encodeURIComponent(id)}`);
   createThread = (assistant: string) => this.json<Thread>('POST', 'threads', { assistant });
   send = (thread: string, text: string) =>
-    this.json<Message>('POST', `threads/${thread}/messages`, { text, page: this.page });
+    this.json<Message>('POST', `threads/${thread}/messages`, { text, page: this.page, context: this.context });
   stop = (thread: string) => this.fetch(`threads/${thread}/stop`, { method: 'POST' });
   createCall = (assistant: string, thread?: string) =>
-    this.json<CallInfo>('POST', 'calls', { assistant, thread_id: thread, page: this.page });
+    this.json<CallInfo>('POST', 'calls', { assistant, thread_id: thread, page: this.page, context: this.context });
   continueInText = (call: string) => this.fetch(`calls/${call}/continue-in-text`, { method: 'POST' });
   approval = (id: string) => this.json<Approval>('GET', `approvals/${id}`);
   decide = (id: string, decision: Decision) => this.json<Approval>('POST', `approvals/${id}/decision`, { decision });
@@ -60,7 +63,7 @@ export class Api {
     throw new Refusal(response.status, problem.detail ?? problem.title ?? `HTTP ${response.status}`);
   }
 
-  private async json<T>(method: string, path: string, body?: object): Promise<T> {
+  async json<T>(method: string, path: string, body?: object): Promise<T> {
     return (await this.fetch(path, { method, body: body && JSON.stringify(body) })).json();
   }
 

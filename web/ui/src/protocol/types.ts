@@ -3,7 +3,9 @@
 export interface Me {
   workspace: string;
   user: string;
+  role: 'owner' | 'admin' | 'learner' | 'anonymous';
   email?: string;
+  name?: string;
 }
 
 export interface Assistant {
@@ -61,6 +63,7 @@ export interface Approval {
   thread_id?: string;
   call_id?: string;
   can_grant: boolean;
+  created_at: string;
   expires_at: string;
   window_ms: number;
   extensions_left: number;
@@ -85,6 +88,7 @@ export type EndReason =
   | 'idle'
   | 'too_long'
   | 'shutdown'
+  | 'ended_by_admin'
   | 'provider_failed'
   | 'continued_in_text'
   | 'error';

@@ -3,34 +3,54 @@
 const TOKEN_KEY = 'sayso.token';
 const fragment = () => new URLSearchParams(location.hash.slice(1));
 
+/**
+ * A course platform's launch is its own sign-in. It lives in this frame's history entry, which survives a reload
+ * but is seen by no other tab or frame, and it neither reads nor touches the browser's stored sign-in.
+ */
+export const launched = location.pathname.endsWith('/lti');
+const launch = (): { token?: string; assistant?: string } => history.state ?? {};
+
 export const linkedToken = () => fragment().get('token');
 export const linkedThread = () => fragment().get('thread') ?? undefined;
+export const linkedAssistant = () => fragment().get('assistant') ?? launch().assistant;
+/** A link that brings its own sign-in may not also open the microphone. */
+export const linkedCall = () => fragment().get('call') === '1' && !linkedToken();
 
 export function showThreadInAddress(thread?: string) {
-  history.replaceState(null, '', thread ? `#thread=${thread}` : location.pathname + location.search);
+  history.replaceState(history.state, '', thread ? `#thread=${thread}` : location.pathname + location.search);
 }
 
 /** Takes the token out of a sign-in link, or else finds the last one used. */
 export function takeToken(): string | null {
   const linked = linkedToken()?.replaceAll(/[^!-~]/g, '?'); // a mangled link should be refused, not fail to send
-  if (!linked) return stored((storage) => storage.getItem(TOKEN_KEY));
+  if (!linked) return launched ? (launch().token ?? null) : stored((storage) => storage.getItem(TOKEN_KEY));
+  if (launched) history.replaceState({ token: linked, assistant: linkedAssistant() }, '');
+  else stored((storage) => storage.setItem(TOKEN_KEY, linked));
   showThreadInAddress(linkedThread());
-  stored((storage) => storage.setItem(TOKEN_KEY, linked));
   return linked;
+}
+
+/** Opens what this page shows in a tab of its own. */
+export function openInNewTab(assistant?: string) {
+  const link = fragment();
+  if (assistant) link.set('assistant', assistant);
+  if (launched) link.set('token', launch().token ?? '');
+  open(`${location.pathname}${location.search}#${link}`, '_blank', 'noopener');
 }
 
 /** Forgets a token, unless another tab has signed in with a newer one. */
 export function forgetToken(token: string) {
-  stored((storage) => storage.getItem(TOKEN_KEY) === token && storage.removeItem(TOKEN_KEY));
+  if (launched) history.replaceState(null, '');
+  else stored((storage) => storage.getItem(TOKEN_KEY) === token && storage.removeItem(TOKEN_KEY));
 }
 
-/** Calls back when another tab signs out. */
-export function onTokenForgotten(listener: () => void) {
-  addEventListener('storage', ({ key, newValue }) => key === TOKEN_KEY && !newValue && listener());
+/** Calls back when another tab signs in, or with null when it signs out. */
+export function onTokenChanged(listener: (token: string | null) => void) {
+  if (!launched) addEventListener('storage', ({ key, newValue }) => key === TOKEN_KEY && listener(newValue));
 }
 
 /** Browsers that block site data throw; a sign-in then lasts as long as the page. */
-function stored<T>(access: (storage: Storage) => T): T | null {
+export function stored<T>(access: (storage: Storage) => T): T | null {
   try {
     return access(localStorage);
   } catch {

@@ -18,6 +18,8 @@ export class Conversation {
   link: 'opening' | 'live' | 'lost' = 'opening';
   activity: Activity = 'idle';
   grants: Grant[] = [];
+  /** Rises whenever any of the learner's approvals changes. */
+  revision = 0;
   /** Settles once the stream has caught up or has failed to. */
   readonly settled: Promise<void>;
 
@@ -81,6 +83,7 @@ export class Conversation {
   learn(approval: Approval) {
     if (approval.revision <= (this.revisions.get(approval.id) ?? -1)) return;
     this.revisions.set(approval.id, approval.revision);
+    this.revision = Math.max(this.revision, approval.revision);
     const own = this.owns(approval);
     if (own) this.transcript.setApproval(approval);
     if (approval.state === 'pending' || (!own && this.shown.has(approval.id))) this.shown.set(approval.id, approval);

@@ -9,6 +9,8 @@ export interface Notice {
   text: string;
   /** A call could not go on, so the text box should take the focus. */
   typeInstead?: boolean;
+  /** The page around this one is at fault, so a tab of its own would work. */
+  newTab?: boolean;
 }
 
 export interface SessionListener {
@@ -29,8 +31,10 @@ export class Session {
   conversation!: Conversation;
   call?: Call;
   notice?: Notice;
+  /** The id of the microphone that calls use, if not the default. */
+  microphone?: string;
 
-  private readonly api: Api;
+  readonly api: Api;
 
   constructor(
     server: URL,
@@ -40,10 +44,13 @@ export class Session {
     this.api = new Api(server, token, () => this.signOut('expired'));
   }
 
-  async load(linked?: string) {
+  /** Opens the linked thread, or else the latest with the assistant named in `resume`. */
+  async load(linked?: string, resume?: string) {
     try {
       const [me, { assistants }] = await Promise.all([this.api.me(), this.api.assistants(), this.loadThreads()]);
-      const thread = linked ? await this.findThread(linked) : undefined;
+      const thread = linked
+        ? await this.findThread(linked)
+        : this.threads.find(({ assistant }) => assistant === resume);
       this.set({ me, assistants, assistant: assistants[0] });
       this.open(thread);
       this.set({ phase: 'ready' });
@@ -71,6 +78,8 @@ export class Session {
     if (this.phase !== 'ready') return;
     this.refreshThreads();
     this.conversation.refreshGrants();
+    const { thread } = this.conversation;
+    if (thread) this.api.thread(thread).catch((error) => refusedWith(error, 404) && this.forget(thread));
   }
 
   /** Tells whether the message was accepted. */
@@ -103,8 +112,21 @@ export class Session {
       ended: (end) => this.set({ call: undefined, notice: explain(end) }),
     });
     this.set({ call, notice: undefined });
-    void call.start(this.assistant!.name, this.conversation.thread);
+    void call.start(this.assistant!.name, this.conversation.thread, this.microphone);
   };
+
+  useMicrophone(microphone?: string) {
+    if (microphone === this.microphone) return;
+    this.set({ microphone });
+    void this.call?.useMicrophone(microphone);
+  }
+
+  deleteThread = (id: string) =>
+    this.attempt(async () => {
+      if (id === this.conversation.thread) this.call?.hangUp();
+      await this.api.fetch(`threads/${id}`, { method: 'DELETE' });
+      this.forget(id);
+    });
 
   decide = (approval: Approval, decision: Decision) => this.answer(approval, this.api.decide(approval.id, decision));
   extend = (approval: Approval) => this.answer(approval, this.api.extend(approval.id));
@@ -141,6 +163,11 @@ export class Session {
     void this.conversation.settled.then(() => thread && this.refreshThreads());
   }
 
+  private forget(thread: string) {
+    this.set({ threads: this.threads.filter(({ id }) => id !== thread) });
+    if (thread === this.conversation.thread) this.open();
+  }
+
   private findThread(id: string): Promise<Thread | undefined> {
     return this.api.thread(id).catch((error) => {
       if (!(error instanceof Refusal) || error.status === 401 || error.status >= 500) throw error;
@@ -150,7 +177,9 @@ export class Session {
 
   private async loadThreads(before?: string) {
     const page = await this.api.threads(before);
-    const byId = new Map([...this.threads, ...page.threads].map((thread) => [thread.id, thread]));
+    // The newest page replaces what it covers, so that a thread deleted elsewhere goes.
+    const kept = this.threads.filter(({ id }) => before || (page.next && id < page.threads.at(-1)!.id));
+    const byId = new Map([...kept, ...page.threads].map((thread) => [thread.id, thread]));
     const threads = [...byId.values()].toSorted((a, b) => (a.id < b.id ? 1 : -1));
     if (threads.at(-1)?.id === page.threads.at(-1)?.id || before) this.olderThreads = page.next;
     this.set({ threads });
@@ -171,7 +200,8 @@ export class Session {
     });
   }
 
-  private async attempt(action: () => unknown): Promise<boolean> {
+  /** Runs an action, shows a notice if it fails, and tells whether it worked. */
+  async attempt(action: () => unknown): Promise<boolean> {
     try {
       await action();
       return true;
@@ -190,5 +220,5 @@ export class Session {
 function explain({ reason, message }: CallEnd): Notice | undefined {
   if (reason === 'hangup') return undefined;
   const { title, text } = strings.callEnded[reason] ?? strings.callEnded.dropped;
-  return { title, text: message || text, typeInstead: true };
+  return { title, text: message || text, typeInstead: true, newTab: reason === 'mic_site_blocked' };
 }

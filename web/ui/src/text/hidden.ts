@@ -16,3 +16,9 @@ export function reveal(text: string): { text: string; hidden: boolean }[] {
       i % 2 ? { text: Array.from(run, codePoint).join(' '), hidden: true } : { text: run, hidden: false },
     );
 }
+
+const RTL = String.raw`[\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\u{10800}-\u{10FFF}\u{1E800}-\u{1EFFF}]+`;
+const RTL_PHRASE = new RegExp(`(${RTL}(?: ${RTL})*)`, 'u');
+
+/** Splits text so that every second part is a phrase in a right-to-left script. */
+export const splitByDirection = (text: string) => text.split(RTL_PHRASE);

@@ -1,0 +1,79 @@
+import { Icon } from '../components/Icon';
+import type { Session } from '../state/session';
+import { strings } from '../strings';
+import type { PanelName } from './Panel';
+
+interface Props {
+  session: Session;
+  immersive: boolean;
+  onImmersive(on: boolean): void;
+  onPanel(panel: PanelName): void;
+}
+
+export function Header({ session, immersive, onImmersive, onPanel }: Props) {
+  const { assistant, conversation } = session;
+  const { grants, pending, thread } = conversation;
+  return (
+    <header class="header">
+      <button class="button quiet round menu" popovertarget="sidebar" aria-label={strings.sidebar.label}>
+        <Icon name="menu" />
+      </button>
+      <h1>
+        <bdi>{assistant?.title || assistant?.name || strings.product}</bdi>
+      </h1>
+      <output class="link-state">{conversation.link === 'lost' && strings.reconnecting}</output>
+      {grants.length > 0 && (
+        <button class="button tinted collapsing" onClick={() => onPanel('approvals')}>
+          <Icon name="shield" />
+          <span>{strings.grants.button(grants.length)}</span>
+        </button>
+      )}
+      <button class="button quiet collapsing counted" onClick={() => onPanel('approvals')}>
+        <Icon name="history" />
+        <span>{strings.approvals.title}</span>
+        {pending.length > 0 && <small>{pending.length}</small>}
+      </button>
+      <button
+        class={immersive ? 'button round on' : 'button round quiet'}
+        aria-label={strings.views.immersive}
+        title={strings.views.immersive}
+        aria-pressed={immersive}
+        onClick={() => onImmersive(!immersive)}
+      >
+        <Icon name="expand" />
+      </button>
+      {thread && <ThreadMenu session={session} thread={thread} onDelete={() => onPanel('delete')} />}
+    </header>
+  );
+}
+
+function ThreadMenu({ session, thread, onDelete }: { session: Session; thread: string; onDelete(): void }) {
+  const words = strings.thread;
+  const closing = { popovertarget: 'thread-menu', popovertargetaction: 'hide' } as const;
+  const save = (format: string, extension: string) =>
+    session.attempt(async () => {
+      const response = await session.api.fetch(`threads/${thread}/export?format=${format}`, {});
+      const href = URL.createObjectURL(await response.blob());
+      Object.assign(document.createElement('a'), { href, download: `sayso-${thread}.${extension}` }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000); // the download reads it in its own time
+    });
+
+  return (
+    <>
+      <button class="button quiet round" popovertarget="thread-menu" aria-label={words.menu} title={words.menu}>
+        <Icon name="more" />
+      </button>
+      <div id="thread-menu" class="options" popover="auto">
+        <button class="row" {...closing} onClick={() => save('markdown', 'md')}>
+          {words.markdown}
+        </button>
+        <button class="row" {...closing} onClick={() => save('json', 'json')}>
+          {words.json}
+        </button>
+        <button class="row bad" {...closing} onClick={onDelete}>
+          {words.delete}
+        </button>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,68 @@
+import type { ComponentChildren } from 'preact';
+import { Avatar } from '../components/Avatar';
+import { callState } from '../components/CallBar';
+import { Orb } from '../components/Orb';
+import { TranscriptView } from '../components/TranscriptView';
+import { Welcome } from '../components/Welcome';
+import type { Session } from '../state/session';
+import type { Entry } from '../state/transcript';
+
+interface Props {
+  session: Session;
+  video?: MediaStream;
+  /** The assistant takes the place of the transcript. */
+  staged: boolean;
+  /** Whether the stage shows the latest words. */
+  captions: boolean;
+  /** What to show before anything is said. */
+  children: ComponentChildren;
+}
+
+/** The conversation itself: a welcome, a transcript, or a stage with the avatar or the orb. */
+export function Scene({ session, video, staged, captions, children }: Props) {
+  const { assistant, call, conversation, notice } = session;
+  if (!conversation.thread && !call) {
+    return (
+      <Welcome assistant={assistant} onCall={session.startCall}>
+        {children}
+      </Welcome>
+    );
+  }
+
+  // The server also stores what the notice bar says; once on the screen is enough.
+  const all = conversation.link === 'opening' ? [] : conversation.transcript.entries;
+  const entries = all.filter(({ message }) => message?.role !== 'notice' || message.text !== notice?.text);
+  const thinking = (call?.status ?? conversation).activity === 'thinking';
+  const orb = <Orb state={call ? callState(call.status) : thinking ? 'thinking' : 'rest'} call={call} />;
+  return (
+    <>
+      {video ? <Avatar stream={video} /> : staged && <div class="stage">{orb}</div>}
+      <TranscriptView
+        key={`${conversation.thread} ${staged}`}
+        entries={staged ? latest(entries, captions) : entries}
+        thinking={thinking && !staged}
+        announce={!call && conversation.link === 'live'}
+        label={staged ? 'captions' : 'label'}
+      >
+        {children && (
+          <div class="welcome">
+            {orb}
+            {children}
+          </div>
+        )}
+      </TranscriptView>
+    </>
+  );
+}
+
+/** The last thing said, and how this turn's tool calls went, which is shown even without captions. */
+function latest(entries: Entry[], captions: boolean): Entry[] {
+  const turn = entries.slice(
+    Math.max(
+      0,
+      entries.findLastIndex(({ message }) => message?.role === 'user'),
+    ),
+  );
+  const said = turn.findLast(({ message }) => message);
+  return turn.filter((entry) => !entry.message || (captions && entry === said));
+}
