@@ -2,11 +2,9 @@ package realtime
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,9 +24,6 @@ var (
 	ErrEnded   = fault.New(fault.Conflict, "the call has ended")
 	ErrClosing = fault.New(fault.Unavailable, "the server is shutting down")
 )
-
-// maxTextReplies bounds the text replies under way for one learner.
-const maxTextReplies = 32
 
 // Parts is what an Engine is built from.
 type Parts struct {
@@ -80,192 +75,6 @@ func (e *Engine) ThreadAssistant(ctx context.Context, learner auth.Learner, thre
 		return nil, err
 	}
 	return e.Assistant(learner, thread.Assistant)
-}
-
-// CallRequest asks for a call.
-type CallRequest struct {
-	Assistant string `json:"assistant" minLength:"1"`
-	ThreadID  string `json:"thread_id,omitempty" doc:"The thread to go on with. By default the call gets a new one."`
-	Unbound   bool   `json:"unbound,omitempty" doc:"Store no transcript. Approvals are still stored."`
-	Page      string `json:"page,omitempty" maxLength:"64" doc:"The id of the page that asks."`
-	Context   string `json:"context,omitempty" doc:"What the learner is looking at. The model gets its first 4,000 characters, as quoted data."`
-}
-
-// MessageRequest is a typed message.
-type MessageRequest struct {
-	Text    string `json:"text"`
-	Page    string `json:"page,omitempty" maxLength:"64" doc:"The id of the page that asks."`
-	Context string `json:"context,omitempty" doc:"What the learner is looking at. The model gets its first 4,000 characters, as quoted data."`
-}
-
-// StartCall makes a call, which then waits for its socket.
-func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRequest) (CallInfo, error) {
-	assistant, err := e.Assistant(learner, req.Assistant)
-	if err != nil {
-		return CallInfo{}, err
-	}
-	if len(assistant.Voices) == 0 {
-		return CallInfo{}, fault.New(fault.Invalid, "assistant %q has no voice provider", assistant.Name)
-	}
-	threadID, err := e.threadForCall(ctx, learner, req)
-	if err != nil {
-		return CallInfo{}, err
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if err := e.roomForCall(learner, threadID); err != nil {
-		return CallInfo{}, err
-	}
-	c := e.newConversation(learner, assistant, threadID, req.Page)
-	c.pageContext = visible(req.Context)
-	stream := media.NewStream(e.Clock)
-	stream.SetMaxQueued(e.Limits.SpeechQueued)
-	c.call = &call{stream: stream, madeAt: store.Now(), endsAt: time.Now().Add(e.callLength(learner))}
-	c.playback.stream, c.failover = stream, newFailover(assistant.Voices)
-	c.setMuted(false)
-	c.presence.set(false)
-	info := c.callInfo()
-	e.calls[c.id] = &Call{conversation: c, Stream: stream}
-	e.start(c)
-	return info, nil
-}
-
-func (e *Engine) roomForCall(learner auth.Learner, threadID string) error {
-	if e.closing {
-		return ErrClosing
-	}
-	if len(e.calls) >= e.Limits.Calls {
-		return fault.New(fault.Limit, "this server holds at most %d calls", e.Limits.Calls)
-	}
-	return e.roomForVisitor(learner, threadID)
-}
-
-func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req CallRequest) (string, error) {
-	e.mu.Lock()
-	err := e.roomForCall(learner, req.ThreadID) // so that a refused call costs nothing and leaves no empty thread
-	e.mu.Unlock()
-	switch {
-	case err != nil:
-		return "", err
-	case req.Unbound && req.ThreadID != "":
-		return "", fault.New(fault.Invalid, "an unbound call cannot have a thread_id")
-	case req.Unbound:
-		return "", learner.Terms.Spend(ctx)
-	case req.ThreadID == "":
-		thread, err := e.CreateThread(ctx, learner, req.Assistant)
-		return thread.ID, err
-	}
-	thread, err := e.Thread(ctx, learner, req.ThreadID)
-	if err == nil && thread.Assistant != req.Assistant {
-		err = fault.New(fault.Invalid, "the thread is with assistant %q", thread.Assistant)
-	}
-	if err != nil {
-		return "", err
-	}
-	return thread.ID, learner.Terms.Spend(ctx)
-}
-
-// Call finds one of the learner's live calls.
-func (e *Engine) Call(learner auth.Learner, id string) (*Call, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if call := e.calls[id]; call != nil && call.conversation.learner.Key() == learner.Key() {
-		return call, nil
-	}
-	return nil, fmt.Errorf("live call %w", store.ErrNotFound)
-}
-
-// Send adds typed words to a thread, and returns once they are stored. They go to
-// the thread's call or reply if one is under way, and otherwise start a reply.
-func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID string, req MessageRequest) (message Message, err error) {
-	assistant, err := e.ThreadAssistant(ctx, learner, threadID)
-	if err != nil {
-		return message, err
-	}
-	text, err := e.admitText(ctx, learner, req.Text)
-	if err != nil {
-		return message, err
-	}
-	stored := make(chan error, 1)
-	var c *conversation
-	for err = ErrEnded; errors.Is(err, ErrEnded); {
-		if c, err = e.conversationFor(learner, assistant, threadID, c); err != nil {
-			return message, err
-		}
-		err = c.ask(func() (err error) {
-			if c.call != nil && c.call.client == nil {
-				c.end(endDropped, "The connection was lost.") // nobody would hear the answer
-				return ErrEnded
-			}
-			if c.call == nil {
-				c.page = req.Page
-				c.checkPage()
-			}
-			c.setPageContext(req.Context)
-			message, err = c.typed(text, stored)
-			return err
-		})
-	}
-	if err != nil {
-		return message, err
-	}
-	return message, <-stored
-}
-
-func (e *Engine) cleanText(text string) (string, error) {
-	if len(text) > int(e.Limits.ChatMessage) {
-		return "", fault.New(fault.TooLarge, "the limit of a chat message is %d bytes", e.Limits.ChatMessage)
-	}
-	if text = strings.TrimSpace(text); text == "" {
-		return "", fault.New(fault.Invalid, "the message is empty")
-	}
-	return text, nil
-}
-
-// conversationFor returns the thread's conversation. If it has none, or only one
-// that is known to have ended, a text reply is started.
-func (e *Engine) conversationFor(learner auth.Learner, assistant *Assistant, threadID string, ended *conversation) (*conversation, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if c := e.byThread[threadID]; c != nil && c != ended {
-		return c, nil
-	}
-	if e.closing {
-		return nil, ErrClosing
-	}
-	replies := 0
-	for _, c := range e.byLearner[learner.Key()] {
-		if e.calls[c.id] == nil && c.ctx.Err() == nil {
-			replies++
-		}
-	}
-	if replies >= maxTextReplies {
-		return nil, fault.New(fault.Limit, "a learner may have %d text replies under way", maxTextReplies)
-	}
-	c := e.newConversation(learner, assistant, threadID, "")
-	c.failover, c.connectAt = e.textOnly(), time.Now()
-	e.start(c)
-	return c, nil
-}
-
-// Stop ends a thread's text reply and cancels its cards. In a call it stops the speech.
-func (e *Engine) Stop(ctx context.Context, learner auth.Learner, threadID string) error {
-	if _, err := e.Thread(ctx, learner, threadID); err != nil {
-		return err
-	}
-	e.mu.Lock()
-	c := e.byThread[threadID]
-	e.mu.Unlock()
-	if c == nil {
-		return nil
-	}
-	return c.stop(ctx, func(c *conversation) {
-		if c.call != nil {
-			c.playback.cut(everyReply)
-		} else {
-			c.end(endHangUp, "The reply was stopped.")
-		}
-	})
 }
 
 // start registers c and runs it. The caller holds e.mu.

@@ -1,0 +1,98 @@
+package realtime
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/media"
+)
+
+// CallRequest asks for a call.
+type CallRequest struct {
+	Assistant string `json:"assistant" minLength:"1"`
+	ThreadID  string `json:"thread_id,omitempty" doc:"The thread to go on with. By default the call gets a new one."`
+	Unbound   bool   `json:"unbound,omitempty" doc:"Store no transcript. Approvals are still stored."`
+	Page      string `json:"page,omitempty" maxLength:"64" doc:"The id of the page that asks."`
+	Context   string `json:"context,omitempty" doc:"What the learner is looking at. The model gets its first 4,000 characters, as quoted data."`
+}
+
+// StartCall makes a call, which then waits for its socket.
+func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRequest) (CallInfo, error) {
+	assistant, err := e.Assistant(learner, req.Assistant)
+	if err != nil {
+		return CallInfo{}, err
+	}
+	if len(assistant.Voices) == 0 {
+		return CallInfo{}, fault.New(fault.Invalid, "assistant %q has no voice provider", assistant.Name)
+	}
+	threadID, err := e.threadForCall(ctx, learner, req)
+	if err != nil {
+		return CallInfo{}, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.roomForCall(learner, threadID); err != nil {
+		return CallInfo{}, err
+	}
+	c := e.newConversation(learner, assistant, threadID, req.Page)
+	c.pageContext = visible(req.Context)
+	stream := media.NewStream(e.Clock)
+	stream.SetMaxQueued(e.Limits.SpeechQueued)
+	c.call = &call{stream: stream, madeAt: store.Now(), endsAt: time.Now().Add(e.callLength(learner))}
+	c.playback.stream, c.failover = stream, newFailover(assistant.Voices)
+	c.setMuted(false)
+	c.presence.set(false)
+	info := c.callInfo()
+	e.calls[c.id] = &Call{conversation: c, Stream: stream}
+	e.start(c)
+	return info, nil
+}
+
+func (e *Engine) roomForCall(learner auth.Learner, threadID string) error {
+	if e.closing {
+		return ErrClosing
+	}
+	if len(e.calls) >= e.Limits.Calls {
+		return fault.New(fault.Limit, "this server holds at most %d calls", e.Limits.Calls)
+	}
+	return e.roomForVisitor(learner, threadID)
+}
+
+func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req CallRequest) (string, error) {
+	e.mu.Lock()
+	err := e.roomForCall(learner, req.ThreadID) // so that a refused call costs nothing and leaves no empty thread
+	e.mu.Unlock()
+	switch {
+	case err != nil:
+		return "", err
+	case req.Unbound && req.ThreadID != "":
+		return "", fault.New(fault.Invalid, "an unbound call cannot have a thread_id")
+	case req.Unbound:
+		return "", learner.Terms.Spend(ctx)
+	case req.ThreadID == "":
+		thread, err := e.CreateThread(ctx, learner, req.Assistant)
+		return thread.ID, err
+	}
+	thread, err := e.Thread(ctx, learner, req.ThreadID)
+	if err == nil && thread.Assistant != req.Assistant {
+		err = fault.New(fault.Invalid, "the thread is with assistant %q", thread.Assistant)
+	}
+	if err != nil {
+		return "", err
+	}
+	return thread.ID, learner.Terms.Spend(ctx)
+}
+
+// Call finds one of the learner's live calls.
+func (e *Engine) Call(learner auth.Learner, id string) (*Call, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if call := e.calls[id]; call != nil && call.conversation.learner.Key() == learner.Key() {
+		return call, nil
+	}
+	return nil, fmt.Errorf("live call %w", store.ErrNotFound)
+}
