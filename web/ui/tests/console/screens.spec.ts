@@ -116,6 +116,13 @@ test('a site and an LTI platform are added, and their screens are accessible', a
   await expect(admin.field('Snippet')).toContainText(`<script src="${install.url}/widget.js" async>`);
   await expect(admin.field('Origins')).toHaveValue('https://school.example');
   await inspect(page, 'site');
+
+  await admin.press('Preview the bubble');
+  const bubble = page.frameLocator('iframe');
+  await bubble.getByRole('textbox', { name: 'Message' }).fill('help');
+  await bubble.getByRole('button', { name: 'Send', exact: true }).click();
+  await expect(bubble.getByRole('log')).toContainText('help');
+  await inspect(page, 'preview');
   await admin.follow('Sites');
   await expect(admin.row('School website')).toBeVisible();
   await inspect(page, 'sites');

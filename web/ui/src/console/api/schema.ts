@@ -93,6 +93,7 @@ export interface Routes {
   'POST /v1/admin/signing-secret/regenerate': { input: { body: SigningRegeneration }; answer: SigningSecret };
   'POST /v1/admin/signing-secret/reveal': { input: object; answer: SigningSecret };
   'POST /v1/admin/sites': { input: { body: SiteSettings }; answer: PartnerSite };
+  'POST /v1/admin/sites/{id}/preview-token': { input: { path: { id: string } }; answer: SiteToken };
   'POST /v1/admin/sites/{id}/secret': { input: { path: { id: string } }; answer: PartnerSite };
   'POST /v1/auth/accept-invitation': { input: { body: Acceptance }; answer: SessionToken };
   'POST /v1/auth/setup': { input: { body: SetupRequest }; answer: SessionToken };
@@ -366,6 +367,8 @@ export type SiteSettings = {
   trust_email?: boolean;
 };
 
+export type SiteToken = { expires_at: string; expires_in: number; learner: Learner; token: string };
+
 export type Acceptance = { code: string; existing?: boolean; name?: string; password: string };
 
 export type SessionToken = {
@@ -611,6 +614,16 @@ export type ConnectionDraftOAuthStruct = {
 };
 
 export type ToolVersion = { digest: string; name: string };
+
+export type Learner = {
+  course?: string;
+  email?: string;
+  name?: string;
+  role: 'owner' | 'admin' | 'learner' | 'anonymous';
+  site?: string;
+  user: string;
+  workspace: string;
+};
 
 export type Entry = { action: string; actor?: string; at: string; late?: boolean };
 

@@ -1,3 +1,4 @@
+import { onTokenChanged, stored } from '../../state/address';
 import { Store } from '../store';
 
 /** The learner's app keeps its token under the same key, so one sign-in serves both. */
@@ -13,13 +14,4 @@ export function setToken(value: string | null) {
   token.set(value);
 }
 
-addEventListener('storage', ({ key, newValue }) => key === KEY && token.set(newValue));
-
-/** Browsers that block site data throw; a sign-in then lasts as long as the page. */
-function stored<T>(access: (storage: Storage) => T): T | null {
-  try {
-    return access(localStorage);
-  } catch {
-    return null;
-  }
-}
+onTokenChanged((value) => token.set(value));

@@ -13,6 +13,7 @@ import { Empty, Facts, Page, Section } from '../parts/Page';
 import { Named, Table } from '../parts/Table';
 import { toast } from '../parts/Toast';
 
+const transports: Record<string, string> = { webrtc: 'WebRTC', websocket: 'WebSocket' };
 const live = { everyMs: 3000 };
 
 export function Activity() {
@@ -93,7 +94,7 @@ function Calls() {
         columns={{
           Who: (call) => <Named name={call.email || call.user} />,
           Assistant: (call) => call.assistant,
-          Voice: (call) => [call.provider, call.transport].filter(Boolean).join(' over '),
+          Voice: (call) => [call.provider, transports[call.transport ?? '']].filter(Boolean).join(' over '),
           State: (call) => <Badge>{capital(call.state.replaceAll('_', ' '))}</Badge>,
           Started: (call) => <When at={call.started_at} />,
           Actions: (call) => (

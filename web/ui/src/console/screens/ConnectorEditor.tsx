@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { api, sentence } from '../api/client';
+import { api } from '../api/client';
 import type { ConnectorTest, ConnectorView } from '../api/schema';
 import { useLoad } from '../api/useLoad';
 import { Button } from '../parts/Button';
@@ -11,7 +11,7 @@ import { attempt, toast } from '../parts/Toast';
 import { go, useLeaveWarning } from '../router';
 import { ConnectorHeaders } from './ConnectorHeaders';
 import { ConnectorOAuth } from './ConnectorOAuth';
-import { removeConnector } from './Connectors';
+import { explain, removeConnector } from './Connectors';
 import { ConnectorTools } from './ConnectorTools';
 import { type ConnectorValues, endpointKey, filledHeaders, toBody, toEndpoint, toValues } from './connectorValues';
 import { loadCredentials } from './Credentials';
@@ -88,7 +88,7 @@ function Editor({ saved }: { saved?: ConnectorView }) {
       {disabled && <Declared />}
       {health?.message && !test && (
         <Note tone="ask" title={health.state === 'down' ? 'This connector is failing' : undefined}>
-          <p>{sentence(health.message)}</p>
+          <p>{explain(health.message)}</p>
         </Note>
       )}
       {saved && (

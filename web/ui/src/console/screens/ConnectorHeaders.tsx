@@ -78,7 +78,7 @@ export function ConnectorHeaders({ form, credentials, disabled }: Props) {
                   label="Value"
                   error={form.error(at, 'exactly') || form.error(`${at}.value`) || form.error(`${at}.keep`)}
                   value={row.value}
-                  placeholder={row.keep ? 'Stored and hidden. Type to replace it.' : undefined}
+                  placeholder={row.keep ? 'Stored, and never shown' : undefined}
                   onInput={(value) => change({ ...row, value })}
                 />
                 <IconButton icon="close" label="Remove this header" onClick={() => set(rows.toSpliced(i, 1))} />

@@ -14,6 +14,9 @@ import { go } from '../router';
 export const loadConnectors = async () => (await api('GET /v1/admin/connectors')).connectors ?? [];
 export const hostOf = (url = '') => /^\w+:\/\/(?:[^/?#]*@)?([^/?#]+)/.exec(url)?.[1] ?? url;
 
+/** A connector's failure, without the name that the server puts before it. */
+export const explain = (message = '') => sentence(message.replace(/^connector [\w-]+: /, ''));
+
 const states: Record<ConnectorHealth['state'], [Tone, string]> = {
   up: ['good', 'Healthy'],
   connecting: ['plain', 'Connecting'],
@@ -54,7 +57,7 @@ export function Connectors() {
           Health: ({ health: { state, message } }) => (
             <>
               <Badge tone={states[state][0]}>{states[state][1]}</Badge>
-              {message && <p class="fine brief">{sentence(message)}</p>}
+              {message && <p class="fine brief">{explain(message)}</p>}
             </>
           ),
           Tools: ({ counts }) => (

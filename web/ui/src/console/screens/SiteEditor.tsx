@@ -93,20 +93,16 @@ function Editor({ initial, assistants }: { initial?: PartnerSite; assistants: As
         <Section
           title="Put it on the site"
           lead="Paste the snippet into each page. The two policy lines matter only if the site sends those headers."
+          actions={<SitePreview site={saved} />}
         >
-          <div class="embedding">
-            <div class="form">
-              <Copy label="Snippet" text={saved.snippet} />
-              <Copy label="Content-Security-Policy" text={saved.csp} />
-              <Copy label="Permissions-Policy" text={saved.permissions_policy} />
-              <Copy
-                label="Site id"
-                text={saved.id}
-                hint="The aud claim of the tokens that the site’s server signs. See docs/embedding.md."
-              />
-            </div>
-            <SitePreview key={JSON.stringify(saved)} site={saved} />
-          </div>
+          <Copy label="Snippet" text={saved.snippet} />
+          <Copy label="Content-Security-Policy" text={saved.csp} />
+          <Copy label="Permissions-Policy" text={saved.permissions_policy} />
+          <Copy
+            label="Site id"
+            text={saved.id}
+            hint="The aud claim of the tokens that the site’s server signs. See docs/embedding.md."
+          />
         </Section>
       )}
       <Form

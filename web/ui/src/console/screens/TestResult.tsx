@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { api, sentence } from '../api/client';
+import { api } from '../api/client';
 import type { ConnectorTest, Credential } from '../api/schema';
 import type { Loading } from '../api/useLoad';
 import { Button } from '../parts/Button';
@@ -8,7 +8,7 @@ import { count } from '../parts/format';
 import { Note } from '../parts/Note';
 import { attempt } from '../parts/Toast';
 import { credentialsIn } from './ConnectorHeaders';
-import { hostOf } from './Connectors';
+import { explain, hostOf } from './Connectors';
 import type { ConnectorValues } from './connectorValues';
 
 const causes: Record<string, [title: string, mend: string]> = {
@@ -76,7 +76,7 @@ export function TestResult({ test, values, credentials, onMended }: Props) {
         <Note tone="good" title={`Connected. The server has ${count(test.tools?.length ?? 0, 'tool')}.`} />
       ) : (
         <Note tone="bad" title={title}>
-          <p>{sentence(test.message?.replace(/^connector [\w-]+: /, '') ?? '')}</p>
+          <p>{explain(test.message)}</p>
           <p>{mend}</p>
           {held?.map((credential) => (
             <Button key={credential.id} look="small wrapping" onClick={() => attempt(() => agree(credential))}>
