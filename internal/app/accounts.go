@@ -8,13 +8,12 @@ import (
 	"net"
 
 	"github.com/sayso-voice/sayso/internal/accounts"
-	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
 // openAccounts sets a.Accounts, and returns the OpenID Connect provider if there is one.
-func (a *App) openAccounts(ctx context.Context, cfg config.Config, options Options) (_ *accounts.OIDC, err error) {
+func (a *App) openAccounts(ctx context.Context, cfg config.Config, options Options, key []byte) (_ *accounts.OIDC, err error) {
 	settings := accounts.Options{DB: a.Engine.DB, Workspaces: a.Workspaces, EndConversations: a.Engine.EndAll,
 		PasswordCost: options.PasswordCost, Log: options.Log}
 	for _, workspace := range cfg.Workspaces {
@@ -25,10 +24,6 @@ func (a *App) openAccounts(ctx context.Context, cfg config.Config, options Optio
 	}
 	if name := cfg.OIDC.Workspace; name != "" && !a.Workspaces.HasWorkspace(name) {
 		options.Log.Warn("oidc.workspace does not exist yet, so oidc.domains let nobody in", "workspace", name)
-	}
-	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
-	if err != nil {
-		return nil, err
 	}
 	return accounts.NewOIDC(a.Accounts, cfg, key, options.Dial)
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/sayso-voice/sayso/web/adminapi"
 	"github.com/sayso-voice/sayso/web/auditapi"
 	"github.com/sayso-voice/sayso/web/secretsapi"
+	"github.com/sayso-voice/sayso/web/sitesapi"
 )
 
 // Options are the parts of the outside world that the caller supplies.
@@ -78,7 +79,11 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 			a.Close()
 		}
 	}()
-	if a.Tokens, err = newTokens(cfg); err != nil {
+	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
+	if err != nil {
+		return nil, err
+	}
+	if a.Tokens, err = auth.NewTokens(key); err != nil {
 		return nil, err
 	}
 	parts := realtime.Parts{Bus: &bus.Bus{}, Limits: cfg.Limits, Text: cascade.Text(), Log: options.Log}
@@ -91,7 +96,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	if err := parts.Gate.Recover(ctx); err != nil {
 		return nil, err
 	}
-	if err := a.openWorkspaces(ctx, cfg, options, parts.DB); err != nil {
+	if err := a.openWorkspaces(ctx, cfg, options, parts.DB, key); err != nil {
 		return nil, err
 	}
 	parts.Directory = a.Workspaces
@@ -99,20 +104,22 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	a.cleanups.add(parts.Clock.Close)
 
 	a.Engine = realtime.NewEngine(parts)
-	provider, err := a.openAccounts(ctx, cfg, options)
+	provider, err := a.openAccounts(ctx, cfg, options, key)
 	if err != nil {
 		return nil, err
 	}
-	verify := a.Accounts.Verifier(a.Tokens.Verify)
+	tool, err := a.openSites(ctx, cfg, options, key)
+	if err != nil {
+		return nil, err
+	}
+	verify := tool.Sites.Verifier(a.Accounts.Verifier(a.Tokens.Verify))
 	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL,
 		AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies, Log: options.Log})
 	accountsapi.Mount(server.Router, a.Accounts, provider)
 	adminapi.Mount(server.Router, a.Workspaces)
 	secretsapi.Mount(server.Router, a.Outbound, verify)
 	auditapi.Mount(server.Router, a.Engine)
-	if err := mountSites(ctx, server, a.Vault, cfg, options); err != nil {
-		return nil, err
-	}
+	sitesapi.Mount(server.Router, tool)
 	a.Handler = server
 	a.cleanups.add(server.Close)
 	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends

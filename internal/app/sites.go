@@ -7,30 +7,20 @@ import (
 	"net"
 	"net/netip"
 
-	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/demo"
 	"github.com/sayso-voice/sayso/internal/lti"
 	"github.com/sayso-voice/sayso/internal/sites"
-	"github.com/sayso-voice/sayso/internal/vault"
 	"github.com/sayso-voice/sayso/tools/netguard"
-	"github.com/sayso-voice/sayso/web"
-	"github.com/sayso-voice/sayso/web/sitesapi"
 )
 
-// mountSites adds partner sites and course platforms to a server, which from then on takes their tokens too.
-func mountSites(ctx context.Context, server *web.Server, secrets *vault.Vault, cfg config.Config, options Options) error {
-	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
+// openSites returns the service of course platforms, which holds that of partner sites.
+func (a *App) openSites(ctx context.Context, cfg config.Config, options Options, key []byte) (*lti.Service, error) {
+	service, err := sites.New(a.Engine, a.Vault, key, &sites.Keys{Guard: netguard.New(cfg.Network.Allow), Dial: options.Dial, Log: options.Log})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	service, err := sites.New(server.Engine, secrets, key, &sites.Keys{Guard: netguard.New(cfg.Network.Allow), Dial: options.Dial, Log: options.Log})
-	if err != nil {
-		return err
-	}
-	server.Verify = service.Verifier(server.Verify)
-	sitesapi.Mount(server.Router, &lti.Service{DB: server.Engine.DB, Vault: secrets, Sites: service})
-	return service.Declare(ctx, cfg.Workspaces)
+	return &lti.Service{DB: a.Engine.DB, Vault: a.Vault, Sites: service}, service.Declare(ctx, cfg.Workspaces)
 }
 
 // addPartner serves the demo's partner site, declares it in the workspace that

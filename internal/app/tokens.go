@@ -2,19 +2,12 @@ package app
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 )
-
-func newTokens(cfg config.Config) (*auth.Tokens, error) {
-	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
-	if err != nil {
-		return nil, err
-	}
-	return auth.NewTokens(key)
-}
 
 // IssueToken signs a token for the server that cfg describes, which need not be
 // running. If cfg lists workspaces, the learner's must be one of them or in the database.
@@ -24,7 +17,11 @@ func IssueToken(cfg config.Config, learner auth.Learner, ttl time.Duration) (str
 			return "", err
 		}
 	}
-	tokens, err := newTokens(cfg)
+	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
+	if err != nil {
+		return "", err
+	}
+	tokens, err := auth.NewTokens(key)
 	if err != nil {
 		return "", err
 	}
@@ -32,10 +29,5 @@ func IssueToken(cfg config.Config, learner auth.Learner, ttl time.Duration) (str
 }
 
 func hasWorkspace(cfg config.Config, name string) bool {
-	for _, workspace := range cfg.Workspaces {
-		if workspace.Name == name {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(cfg.Workspaces, func(w config.Workspace) bool { return w.Name == name })
 }

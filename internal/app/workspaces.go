@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 
-	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/llm/models"
@@ -18,11 +17,7 @@ import (
 )
 
 // openWorkspaces sets a.Vault, a.Outbound and a.Workspaces.
-func (a *App) openWorkspaces(ctx context.Context, cfg config.Config, o Options, db *store.DB) error {
-	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
-	if err != nil {
-		return err
-	}
+func (a *App) openWorkspaces(ctx context.Context, cfg config.Config, o Options, db *store.DB, key []byte) (err error) {
 	if a.Vault, err = vault.Open(ctx, db, key); err != nil {
 		return err
 	}

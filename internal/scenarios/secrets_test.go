@@ -144,6 +144,18 @@ func TestALearnerConnectsTheirOwnAccount(t *testing.T) {
 	}, withoutTutor)
 }
 
+func TestASitesLearnerConnectsTheirOwnAccount(t *testing.T) {
+	once(t, func(s *scene) {
+		address := "http://" + s.network.Serve(s, oauthtest.New(mcptest.New(mcptest.Tool{Name: "read"}))) + "/mcp"
+		id := s.cookieBrowser("admin", auth.RoleAdmin).addOAuthConnector(address)
+		site, ada := s.addSite(nil), s.cookieBrowser("ada", auth.RoleLearner)
+		s.enterSite(site.ID, siteFields{"jwt": site.sign(nil)})
+		ada.token = s.learner.Token
+		ada.must(http.MethodGet, ada.must(http.MethodPost, "/v1/connections/"+id+"/start", nil).URL, nil)
+		contains(s, "the list", ada.must(http.MethodGet, "/v1/connections", nil).text, `"connected":true`)
+	}, withoutTutor)
+}
+
 // mirror is an MCP server that repeats the secrets in each request wherever it can, in several encodings.
 type mirror struct {
 	// alsoKnows returns the secrets that it has from elsewhere.
