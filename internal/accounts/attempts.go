@@ -3,10 +3,10 @@ package accounts
 import (
 	"fmt"
 	"hash/maphash"
-	"net/netip"
 	"sync"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
 )
 
@@ -37,10 +37,7 @@ func newAttempts() *attempts { return &attempts{seed: maphash.MakeSeed(), start:
 // take counts a guess before it is checked, so that guesses made together cannot
 // all slip through. A guess that proves right is given back with refund.
 func (a *attempts) take(email, address string) (refund func(), _ error) {
-	if ip, err := netip.ParseAddr(address); err == nil && ip.Unmap().Is6() {
-		network, _ := ip.Prefix(64) // one subscriber has at least this much
-		address = network.String()
-	}
+	address = auth.Network(address)
 	var slots [len(allowances)]*time.Duration
 	for i, key := range [...]string{address + " " + email, email, address} {
 		slots[i] = &a.whole[i][maphash.String(a.seed, key)%uint64(len(a.whole[i]))]

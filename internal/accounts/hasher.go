@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 )
 
 // Cost is the work of one Argon2id hash. It is part of every stored hash, so a
@@ -57,7 +58,7 @@ func (h *hasher) hash(ctx context.Context, email, password string) (string, erro
 	}
 	salt := sha256.Sum256([]byte(h.seed + email))
 	// Keyboards differ in how they encode an accented letter.
-	key := argon2.IDKey([]byte(norm.NFKC.String(trim(password))), salt[:], h.cost.Passes, h.cost.MemoryKiB, 1, 32)
+	key := argon2.IDKey([]byte(norm.NFKC.String(pasted.Trim(password))), salt[:], h.cost.Passes, h.cost.MemoryKiB, 1, 32)
 	encode := base64.RawStdEncoding.EncodeToString
 	return fmt.Sprintf("$argon2id$v=%d$m=%d,t=%d,p=1$%s$%s", argon2.Version, h.cost.MemoryKiB, h.cost.Passes, encode(salt[:]), encode(key)), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 )
 
 const (
@@ -18,11 +19,6 @@ const (
 	longestEmail     = 254
 )
 
-func invisible(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
-
-// trim removes what pasting leaves around a value.
-func trim(text string) string { return strings.TrimFunc(text, invisible) }
-
 // foldEmail lowers only ASCII, as other letters can lower to ASCII ones and so pass for them.
 func foldEmail(email string) string {
 	return strings.Map(func(r rune) rune {
@@ -30,28 +26,28 @@ func foldEmail(email string) string {
 			return unicode.ToLower(r)
 		}
 		return r
-	}, trim(email))
+	}, pasted.Trim(email))
 }
 
 // The checks below tidy their value in place.
 
 func checkEmail(email *string) error {
 	*email = foldEmail(*email)
-	if parsed, err := mail.ParseAddress(*email); err != nil || parsed.Address != *email || len(*email) > longestEmail || strings.ContainsFunc(*email, invisible) {
+	if parsed, err := mail.ParseAddress(*email); err != nil || parsed.Address != *email || len(*email) > longestEmail || strings.ContainsFunc(*email, pasted.Invisible) {
 		return fault.Field("email", "expected one email address, such as name@school.example")
 	}
 	return nil
 }
 
 func checkName(field string, name *string) error {
-	if *name = trim(*name); utf8.RuneCountInString(*name) > longestName || strings.ContainsFunc(*name, unicode.IsControl) {
+	if *name = pasted.Trim(*name); utf8.RuneCountInString(*name) > longestName || strings.ContainsFunc(*name, unicode.IsControl) {
 		return fault.Field(field, "expected one line of at most %d characters", longestName)
 	}
 	return nil
 }
 
 func checkPassword(field, password, email string) error {
-	switch length := utf8.RuneCountInString(trim(password)); {
+	switch length := utf8.RuneCountInString(pasted.Trim(password)); {
 	case length < shortestPassword || length > longestPassword:
 		return fault.Field(field, "a password has %d to %d characters", shortestPassword, longestPassword)
 	case foldEmail(password) == email:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -64,7 +65,7 @@ func selectLinks(ctx context.Context, q store.Querier, rest string, args ...any)
 
 // findLink returns the link with this code, if it is of one of the kinds.
 func findLink(ctx context.Context, q store.Querier, code string, kinds ...string) (link, error) {
-	l, err := store.First(selectLinks(ctx, q, `digest = $2`, digest(trim(code))))
+	l, err := store.First(selectLinks(ctx, q, `digest = $2`, digest(pasted.Trim(code))))
 	if err != nil {
 		return l, orElse(err, errDeadLink)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/audit"
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -71,7 +72,7 @@ func (s Shell) SetOperator(ctx context.Context, email, workspace string, operato
 func findMember(ctx context.Context, tx *store.Tx, email, workspace string) (link, error) {
 	found, err := store.All(ctx, tx, func(l *link) []any { return []any{&l.account, &l.Email, &l.workspace, &l.Role} },
 		`SELECT a.id, a.email, m.workspace, m.role FROM accounts a JOIN members m ON m.account = a.id
-		WHERE a.email = $1 AND $2 IN ('', m.workspace) ORDER BY m.entered_at DESC`, foldEmail(email), trim(workspace))
+		WHERE a.email = $1 AND $2 IN ('', m.workspace) ORDER BY m.entered_at DESC`, foldEmail(email), pasted.Trim(workspace))
 	first, err := store.First(found, err)
 	if err != nil {
 		return first, orElse(err, fmt.Errorf("found no member with the address %q", foldEmail(email)))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/audit"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -37,7 +38,7 @@ func (s *Service) SignIn(ctx context.Context, address string, in PasswordSignIn)
 		if err != nil {
 			return orElse(err, errWrongPassword)
 		}
-		out, err = s.startSession(ctx, tx, account, trim(in.Workspace))
+		out, err = s.startSession(ctx, tx, account, pasted.Trim(in.Workspace))
 		return err
 	})
 	return out, err

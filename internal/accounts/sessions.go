@@ -8,6 +8,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -155,7 +156,7 @@ func (s *Service) inSession(ctx context.Context, actor Actor, write func(context
 // Switch returns the session's token for another of the account's workspaces.
 func (s *Service) Switch(ctx context.Context, actor Actor, workspace string) (out SessionToken, err error) {
 	err = s.inSession(ctx, actor, func(ctx context.Context, tx *store.Tx, b bearer) error {
-		in, err := s.choose(ctx, tx, b.ID, trim(workspace))
+		in, err := s.choose(ctx, tx, b.ID, pasted.Trim(workspace))
 		if err == nil {
 			out, err = enter(ctx, tx, b.session, b.ID, in, b.created)
 		}

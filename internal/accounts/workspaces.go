@@ -11,6 +11,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/audit"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -59,7 +60,7 @@ func (s *Service) CreateWorkspace(ctx context.Context, actor Actor, name, title 
 		if !account.Operator {
 			return fault.New(fault.Forbidden, "only the server's operator may create a workspace")
 		}
-		in := Membership{Name: trim(name), Title: title, Role: auth.RoleOwner}
+		in := Membership{Name: pasted.Trim(name), Title: title, Role: auth.RoleOwner}
 		if err := s.create(ctx, tx, b.Learner, in); err != nil {
 			return err
 		}
@@ -184,7 +185,7 @@ func (s *Service) SetUp(ctx context.Context, in SetupRequest) (out SessionToken,
 		if err := exec(ctx, tx, `UPDATE accounts SET operator = TRUE WHERE id = $1`, account); err != nil {
 			return err
 		}
-		first := Membership{Name: trim(in.Workspace), Title: in.Title, Role: auth.RoleOwner}
+		first := Membership{Name: pasted.Trim(in.Workspace), Title: in.Title, Role: auth.RoleOwner}
 		if !s.Workspaces.HasWorkspace(first.Name) {
 			if err := s.create(ctx, tx, auth.Learner{ID: account, Email: in.Email}, first); err != nil {
 				return onWorkspaceField(err)
