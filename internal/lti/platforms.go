@@ -16,6 +16,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/internal/sites"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/vault"
@@ -153,7 +154,7 @@ func (s *Service) tidy(admin auth.Learner, in PlatformSettings) (sites.SiteSetti
 	if settings.JWKSURL == "" {
 		problems = append(problems, fault.Field("jwks_url", "the address of the platform's public keys is needed"))
 	}
-	r := Registration{Issuer: sites.Trim(in.Issuer), ClientID: sites.Trim(in.ClientID), AuthURL: sites.Trim(in.AuthURL), DeploymentIDs: []string{}}
+	r := Registration{Issuer: pasted.Trim(in.Issuer), ClientID: pasted.Trim(in.ClientID), AuthURL: pasted.Trim(in.AuthURL), DeploymentIDs: []string{}}
 	if _, err := netguard.Parse(r.Issuer); err != nil {
 		problems = append(problems, fault.Field("issuer", "%v", err))
 	}
@@ -163,11 +164,7 @@ func (s *Service) tidy(admin auth.Learner, in PlatformSettings) (sites.SiteSetti
 		problems = append(problems, fault.Field("auth_url", "the address must begin with https://"))
 	}
 	for _, line := range in.DeploymentIDs {
-		for _, id := range strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == '\n' }) {
-			if id = sites.Trim(id); id != "" {
-				r.DeploymentIDs = append(r.DeploymentIDs, id)
-			}
-		}
+		r.DeploymentIDs = append(r.DeploymentIDs, pasted.List(line)...)
 	}
 	slices.Sort(r.DeploymentIDs)
 	r.DeploymentIDs = slices.Compact(r.DeploymentIDs)

@@ -119,8 +119,11 @@ func TestLTILaunch(t *testing.T) {
 			maps.Copy(settings, changes)
 			s.asSiteAdmin(func() { s.do(http.MethodPut, "/v1/admin/lti-platforms/"+c.id, settings, nil) })
 		}
+		answer, kept := c.begin()
+		equal(s, "the status of a launch that is not finished yet", c.submit("launch", answer).StatusCode, http.StatusOK)
 		change(siteFields{"deployment_ids": []string{}})
 		s.wantSignedOut("revoked")
+		s.wantProblem(s.postFields(http.MethodPost, c.finishPath(), kept), http.StatusUnauthorized, "revoked")
 		c.wantErrorPage(c.submit("login", c.loginForm()), "is not registered")
 		change(siteFields{"enabled": false})
 		c.wantErrorPage(c.submit("login", c.loginForm()), "switched off")

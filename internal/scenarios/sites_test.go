@@ -279,6 +279,9 @@ func TestSiteKeysAreCachedAndRefreshedSparingly(t *testing.T) {
 			published <- id
 			if fetches <- (struct{}{}); id == "" {
 				w.WriteHeader(http.StatusBadGateway)
+			} else if id == "none" {
+				fmt.Fprint(w, `{"keys":[]}`)
+				return
 			}
 			_ = json.NewEncoder(w).Encode(siteFields{"keys": []any{siteFields{"kty": "future"}, jose.JSONWebKey{Key: key.Public(), KeyID: id}}})
 		}))
@@ -310,10 +313,18 @@ func TestSiteKeysAreCachedAndRefreshedSparingly(t *testing.T) {
 		time.Sleep(time.Hour)
 		try("two", http.StatusServiceUnavailable, 4)
 
+		// An empty set withdraws the keys. It is not an outage that they outlast.
+		publish("two")
+		time.Sleep(30 * time.Second)
+		try("two", http.StatusOK, 5)
+		publish("none")
+		time.Sleep(10 * time.Minute)
+		try("two", http.StatusServiceUnavailable, 6)
+
 		// The guard judges a stored address again when it is used.
 		s.cfg.Network.Allow, s.cfg.Workspaces[0].Connectors, s.assistant().Connectors = nil, nil, nil
 		s.restart()
-		try("two", http.StatusServiceUnavailable, 4)
+		try("two", http.StatusServiceUnavailable, 6)
 		s.becomeAdmin("school")
 		s.wantProblem(s.postFields(http.MethodPost, "/v1/admin/sites", siteSettings(siteFields{"jwks_url": "http://" + address})), http.StatusUnprocessableEntity, "network guard")
 	})

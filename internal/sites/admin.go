@@ -14,6 +14,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/realtime"
 )
@@ -21,15 +22,10 @@ import (
 // perWorkspace bounds the sites of each kind, so that their list needs no paging.
 const perWorkspace = 200
 
-// Trim removes what pasting leaves around a value.
-func Trim(pasted string) string {
-	return strings.TrimFunc(pasted, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
-}
-
 // Tidy checks settings and puts them in their stored form. Each error names its field.
 func (s *Service) Tidy(admin auth.Learner, in SiteSettings) (SiteSettings, error) {
 	var problems []error
-	out := SiteSettings{Title: Trim(in.Title), Enabled: in.Enabled, JWKSURL: Trim(in.JWKSURL), TrustEmail: in.TrustEmail, Anonymous: in.Anonymous.WithDefaults()}
+	out := SiteSettings{Title: pasted.Trim(in.Title), Enabled: in.Enabled, JWKSURL: pasted.Trim(in.JWKSURL), TrustEmail: in.TrustEmail, Anonymous: in.Anonymous.WithDefaults()}
 	if out.Title == "" || strings.ContainsFunc(out.Title, unicode.IsControl) {
 		problems = append(problems, fault.Field("title", "a title on one line is needed"))
 	}
@@ -40,7 +36,7 @@ func (s *Service) Tidy(admin auth.Learner, in SiteSettings) (SiteSettings, error
 	known := s.engine.Directory.Assistants(auth.Learner{Workspace: admin.Workspace, Role: auth.RoleLearner})
 	for i, name := range in.Assistants {
 		// An assistant that has since gone must not stand in the way of switching off.
-		if name = Trim(name); in.Enabled && !slices.ContainsFunc(known, func(a *realtime.Assistant) bool { return a.Name == name }) {
+		if name = pasted.Trim(name); in.Enabled && !slices.ContainsFunc(known, func(a *realtime.Assistant) bool { return a.Name == name }) {
 			problems = append(problems, fault.Field(fmt.Sprintf("assistants[%d]", i), "the workspace has no assistant %q that learners may use", name))
 		} else if !slices.Contains(out.Assistants, name) {
 			out.Assistants = append(out.Assistants, name)
@@ -57,13 +53,10 @@ func (s *Service) Tidy(admin auth.Learner, in SiteSettings) (SiteSettings, error
 	return out, errors.Join(problems...)
 }
 
-func tidyOrigins(pasted []string) (origins []string, _ error) {
+func tidyOrigins(lines []string) (origins []string, _ error) {
 	var problems []error
-	for i, line := range pasted {
-		for _, text := range strings.FieldsFunc(line, func(r rune) bool { return r == ',' || r == '\n' }) {
-			if text = Trim(text); text == "" {
-				continue
-			}
+	for i, line := range lines {
+		for _, text := range pasted.List(line) {
 			if origin, err := config.Origin(text); err != nil {
 				problems = append(problems, fault.Field(fmt.Sprintf("origins[%d]", i), "%v", err))
 			} else if !slices.Contains(origins, origin) {

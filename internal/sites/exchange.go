@@ -13,6 +13,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 )
 
 const (
@@ -34,7 +35,7 @@ func (s *Service) Active(ctx context.Context, kind Kind, id string) (Site, error
 
 // Exchange turns the JWT that a partner signed into a bearer token.
 func (s *Service) Exchange(ctx context.Context, site Site, signed string) (SiteToken, error) {
-	if signed = Trim(signed); strings.HasPrefix(signed, tokenPrefix) {
+	if signed = pasted.Trim(signed); strings.HasPrefix(signed, tokenPrefix) {
 		return s.echo(ctx, site, signed)
 	}
 	claims := jwt.MapClaims{}

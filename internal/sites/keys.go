@@ -31,6 +31,8 @@ const (
 	keySetBytes   = 256 << 10
 )
 
+var errNoKeys = errors.New("it holds no usable public signing key")
+
 // Keys fetches and remembers the public keys that sites publish.
 type Keys struct {
 	Guard *netguard.Guard
@@ -95,6 +97,8 @@ func (k *Keys) refresh(ctx context.Context, site Site) keySet {
 	keys, err := k.fetch(ctx, site)
 	if set.triedAt, set.failure = time.Now(), err; err == nil {
 		set.keys, set.fetchedAt = keys, set.triedAt
+	} else if errors.Is(err, errNoKeys) { // the address is up, and the old keys were withdrawn
+		set.keys = nil
 	}
 	k.sets.Store(site.ID, set)
 	return set
@@ -117,7 +121,9 @@ func (k *Keys) fetch(ctx context.Context, site Site) ([]jose.JSONWebKey, error) 
 		return nil, fmt.Errorf("it answered with status %d", response.StatusCode)
 	}
 	var document struct{ Keys []json.RawMessage }
-	_ = json.NewDecoder(io.LimitReader(response.Body, keySetBytes)).Decode(&document) // leaves no keys
+	if json.NewDecoder(io.LimitReader(response.Body, keySetBytes)).Decode(&document) != nil || document.Keys == nil {
+		return nil, errors.New("its answer is not a key set")
+	}
 	var keys []jose.JSONWebKey
 	for _, raw := range document.Keys {
 		var key jose.JSONWebKey
@@ -129,7 +135,7 @@ func (k *Keys) fetch(ctx context.Context, site Site) ([]jose.JSONWebKey, error) 
 		}
 	}
 	if len(keys) == 0 {
-		return nil, errors.New("it holds no usable public signing key")
+		return nil, errNoKeys
 	}
 	return keys, nil
 }

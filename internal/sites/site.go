@@ -113,6 +113,9 @@ func (k Kind) noun() string {
 // Revoke ends the site's tokens and conversations, once it is saved.
 func (site *Site) Revoke() { site.epoch = rand.Text() }
 
+// Epoch changes whenever the site's tokens are revoked.
+func (site *Site) Epoch() string { return site.epoch }
+
 // Save stores a site, and ends whatever its new settings no longer allow.
 func (s *Service) Save(ctx context.Context, tx *store.Tx, site *Site) error {
 	old, err := store.First(query(ctx, tx, `id = $1`, site.ID))

@@ -3,7 +3,6 @@ package sites
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -28,22 +27,13 @@ func (s *Service) Visit(ctx context.Context, site Site, address, earlier string)
 	if err != nil || visitor.Site != site.ID || visitor.Role != auth.RoleAnonymous {
 		visitor = auth.Learner{ID: "visitor:" + site.ID + ":" + store.NewID(), Role: auth.RoleAnonymous}
 		err = s.spend(ctx, site,
-			allowance{s.Digest("address " + network(address)), caps.VisitorsPerAddress, time.Hour, "new visitors an hour from one address"},
+			allowance{s.Digest("address " + auth.Network(address)), caps.VisitorsPerAddress, time.Hour, "new visitors an hour from one address"},
 			allowance{"visitors", caps.VisitorsPerHour, time.Hour, "new visitors an hour"})
 	}
 	if err != nil {
 		return SiteToken{}, err
 	}
 	return s.issue(site, visitor, tokenLifetime)
-}
-
-// network counts an IPv6 customer, who has a whole /64, once.
-func network(address string) string {
-	addr, _ := netip.ParseAddr(address)
-	if addr = addr.Unmap(); addr.Is6() {
-		return netip.PrefixFrom(addr, 64).Masked().String()
-	}
-	return addr.String()
 }
 
 func (s *Service) capVisitor(terms *auth.Terms, site Site, visitor string) {

@@ -31,6 +31,7 @@ CREATE TABLE lti_platforms (
 CREATE TABLE lti_launches (
     nonce      TEXT PRIMARY KEY,
     site       TEXT NOT NULL REFERENCES sites (id) ON DELETE CASCADE,
+    epoch      TEXT NOT NULL, -- the site's, when the launch was checked
     learner    TEXT NOT NULL,
     expires_at BIGINT NOT NULL
 );
