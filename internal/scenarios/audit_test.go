@@ -1,8 +1,10 @@
 package scenarios
 
 import (
+	"context"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -88,5 +90,19 @@ ada tool.call get_grades free succeeded`)
 		equal(s, "another workspace's log", s.auditLines(""), "")
 		s.learner = ada
 		s.wantApproval(id, approval.Cancelled, approval.NotRun)
+	})
+}
+
+func TestAuditLogHoldsAHangUpThatTheAdminDidNotWaitFor(t *testing.T) {
+	once(t, func(s *scene) {
+		c := s.call()
+		s.becomeAdmin("school")
+		gone, leave := context.WithCancel(s.Context())
+		leave()
+		request := httptest.NewRequestWithContext(gone, http.MethodDelete, "/v1/admin/calls/"+c.Info.ID, nil)
+		request.Header.Set("Authorization", "Bearer "+s.learner.Token)
+		s.app.Load().ServeHTTP(httptest.NewRecorder(), request)
+		equal(s, "the reason", c.next("call.ended").Reason, "ended_by_admin")
+		equal(s, "the log", s.auditLines("kind=change"), "root call.end")
 	})
 }

@@ -63,25 +63,15 @@ type ByID struct {
 // Route adds a JSON operation. With status 204 it has no response body. On a
 // public route the learner is the zero value.
 func Route[In, Out any](r *Router, status int, method, path, summary string, handle func(context.Context, auth.Learner, *In) (Out, error)) {
-	operation := Describe(method, path, summary)
-	operation.DefaultStatus = status
-	operation.MaxBodyBytes = r.bodyLimit + 1 // huma refuses a body of exactly its limit
-	call := func(ctx context.Context, in *In) (Out, error) {
-		out, err := handle(ctx, SignedIn(ctx).Learner, in)
-		if err != nil {
-			return out, r.Problem(err)
-		}
-		return out, nil
-	}
 	if status == http.StatusNoContent {
-		huma.Register(r.API, operation, func(ctx context.Context, in *In) (*None, error) {
-			_, err := call(ctx, in)
+		RouteWithHeaders(r, status, method, path, summary, func(ctx context.Context, learner auth.Learner, in *In) (*None, error) {
+			_, err := handle(ctx, learner, in)
 			return nil, err
 		})
 		return
 	}
-	huma.Register(r.API, operation, func(ctx context.Context, in *In) (*Body[Out], error) {
-		out, err := call(ctx, in)
+	RouteWithHeaders(r, status, method, path, summary, func(ctx context.Context, learner auth.Learner, in *In) (*Body[Out], error) {
+		out, err := handle(ctx, learner, in)
 		return &Body[Out]{out}, err
 	})
 }
@@ -89,7 +79,7 @@ func Route[In, Out any](r *Router, status int, method, path, summary string, han
 // RouteWithHeaders is Route for a response with headers of its own: Out has them, and a Body, as huma describes.
 func RouteWithHeaders[In, Out any](r *Router, status int, method, path, summary string, handle func(context.Context, auth.Learner, *In) (*Out, error)) {
 	operation := Describe(method, path, summary)
-	operation.DefaultStatus, operation.MaxBodyBytes = status, r.bodyLimit+1
+	operation.DefaultStatus, operation.MaxBodyBytes = status, r.bodyLimit+1 // huma refuses a body of exactly its limit
 	huma.Register(r.API, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, SignedIn(ctx).Learner, in)
 		if err != nil {

@@ -3,6 +3,7 @@ package auditapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -51,11 +52,10 @@ func mountLog(r *api.Router, db *store.DB) {
 		audit.Filter
 		Format string `query:"format" enum:"csv,jsonl" default:"csv"`
 	}
-	huma.Register(r.API, api.Describe(http.MethodGet, "/v1/admin/audit/export", "Download the matching part of the audit log"),
-		func(ctx context.Context, in *exportRequest) (*huma.StreamResponse, error) {
-			admin := api.SignedIn(ctx).Learner
+	api.RouteWithHeaders(r, http.StatusOK, http.MethodGet, "/v1/admin/audit/export", "Download the matching part of the audit log",
+		func(ctx context.Context, admin auth.Learner, in *exportRequest) (*huma.StreamResponse, error) {
 			if err := record(ctx, db, admin, "audit.export", in.Format, nil); err != nil {
-				return nil, r.Problem(err)
+				return nil, err
 			}
 			write, contentType := audit.WriteCSV, "text/csv; charset=utf-8"
 			if in.Format == "jsonl" {
@@ -105,8 +105,8 @@ func mountActivity(r *api.Router, engine *realtime.Engine) {
 	api.Route(r, http.StatusNoContent, http.MethodDelete, "/v1/admin/calls/{id}", "End a call and cancel its cards",
 		func(ctx context.Context, admin auth.Learner, in *api.ByID) (api.None, error) {
 			learner, err := engine.EndCall(ctx, admin.Workspace, in.ID)
-			if err == nil {
-				err = record(ctx, engine.DB, admin, "call.end", learner.ID, map[string]any{"call": in.ID})
+			if learner.ID != "" { // the call ends even if the admin does not wait for it
+				err = errors.Join(err, record(ctx, engine.DB, admin, "call.end", learner.ID, map[string]any{"call": in.ID}))
 			}
 			return api.None{}, err
 		})
