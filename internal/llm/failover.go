@@ -3,6 +3,7 @@ package llm
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"strings"
 	"sync"
 	"time"
@@ -19,15 +20,17 @@ const (
 
 // Failover tries models in order until one answers. When one dies in mid-reply,
 // the next carries on from the text already shown. The result remembers which
-// models have failed, so keep it between requests.
-func Failover(models ...Model) Model {
+// models have failed, so keep it between requests. A failure that another model
+// covers for is logged, since no caller would hear of it.
+func Failover(log *slog.Logger, models ...Model) Model {
 	if len(models) == 1 {
 		return models[0]
 	}
-	return &failover{models: models, restUntil: make([]time.Time, len(models))}
+	return &failover{log: log, models: models, restUntil: make([]time.Time, len(models))}
 }
 
 type failover struct {
+	log    *slog.Logger
 	models []Model
 
 	mu        sync.Mutex
@@ -64,6 +67,9 @@ func (f *failover) Stream(ctx context.Context, req Request, onText func(string))
 		}
 		f.setRest(i, restAfter(err))
 		failed = append(failed, err)
+		if n+1 < len(order) {
+			f.log.Warn("a text model failed, so the next is tried", "cause", err)
+		}
 	}
 	if failed == nil {
 		return Reply{}, errors.New("no text model is configured")

@@ -3,6 +3,7 @@ package llm_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -11,6 +12,8 @@ import (
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/upstream"
 )
+
+var quiet = slog.New(slog.DiscardHandler)
 
 // script says text, size runes at a time, and then returns err.
 type script struct {
@@ -51,7 +54,7 @@ func TestFailoverJoinsTheText(t *testing.T) {
 		for _, size := range []int{1, 3, 100} {
 			second := &script{text: c.second, size: size}
 			var shown strings.Builder
-			reply, err := llm.Failover(&script{text: c.first, err: failing(upstream.Dropped)}, second).
+			reply, err := llm.Failover(quiet, &script{text: c.first, err: failing(upstream.Dropped)}, second).
 				Stream(t.Context(), llm.Request{}, func(text string) { shown.WriteString(text) })
 			if err != nil || shown.String() != c.want || reply.Message.Text != c.want {
 				t.Errorf("%q then %q by %d: shown %q, returned %q, %v", c.first, c.second, size, &shown, reply.Message.Text, err)
@@ -71,7 +74,7 @@ func TestFailoverRestsAFailedModel(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			first := &script{err: err}
-			model, start := llm.Failover(first, &script{}), time.Now()
+			model, start := llm.Failover(quiet, first, &script{}), time.Now()
 			for ; len(first.asked) < 2; time.Sleep(time.Second) {
 				if _, err := model.Stream(t.Context(), llm.Request{}, func(string) {}); err != nil {
 					t.Fatal(err)
@@ -86,7 +89,7 @@ func TestFailoverRestsAFailedModel(t *testing.T) {
 
 func TestFailoverTriesRestingModelsAsALastResort(t *testing.T) {
 	first := &script{err: failing(upstream.Broken)}
-	model := llm.Failover(first, &script{err: failing(upstream.BadKey)})
+	model := llm.Failover(quiet, first, &script{err: failing(upstream.BadKey)})
 	if _, err := model.Stream(t.Context(), llm.Request{}, func(string) {}); !errors.Is(err, first.err) {
 		t.Fatalf("got %v", err)
 	}
@@ -98,7 +101,7 @@ func TestFailoverTriesRestingModelsAsALastResort(t *testing.T) {
 
 func TestCancellationIsNotAFailure(t *testing.T) {
 	first, second := &script{text: "Hi", err: context.Canceled}, &script{}
-	model := llm.Failover(first, second)
+	model := llm.Failover(quiet, first, second)
 	for range 2 {
 		ctx, cancel := context.WithCancel(t.Context())
 		if _, err := model.Stream(ctx, llm.Request{}, func(string) { cancel() }); !errors.Is(err, context.Canceled) {
@@ -107,5 +110,19 @@ func TestCancellationIsNotAFailure(t *testing.T) {
 	}
 	if len(first.asked) != 2 || len(second.asked) != 0 {
 		t.Errorf("asked the first %d times and the second %d", len(first.asked), len(second.asked))
+	}
+}
+
+func TestFailoverLogsWhatItCoversFor(t *testing.T) {
+	var logged strings.Builder
+	refused := failing(upstream.BadKey)
+	model := llm.Failover(slog.New(slog.NewTextHandler(&logged, nil)), &script{err: refused}, &script{})
+	for range 2 { // the second time, the first model is resting
+		if _, err := model.Stream(t.Context(), llm.Request{}, func(string) {}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if strings.Count(logged.String(), refused.Error()) != 1 {
+		t.Errorf("want %q once in the log: %s", refused, &logged)
 	}
 }

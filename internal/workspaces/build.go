@@ -58,7 +58,7 @@ func (s *Service) build(a *assistant) {
 		}
 	}
 	if len(chain) > 0 {
-		live.Model, live.CommandsOnly = llm.Failover(chain...), false
+		live.Model, live.CommandsOnly = llm.Failover(s.options.Log.With("workspace", a.workspace, "assistant", form.Name), chain...), false
 	} else if len(form.Models) > 0 {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -129,7 +130,7 @@ func TestASlowReaderIsNotAStall(t *testing.T) {
 func TestFailoverBetweenVendors(t *testing.T) {
 	each(t, func(t *testing.T, first *rig) {
 		second := newRig(t, "mistral")
-		both := &rig{t: t, model: llm.Failover(first.model, second.model)}
+		both := &rig{t: t, model: llm.Failover(slog.New(slog.DiscardHandler), first.model, second.model)}
 		first.script(assistant("Hello the"))
 		first.Fail(llmemu.Stall)
 		start := time.Now()
