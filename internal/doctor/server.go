@@ -13,6 +13,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/vault"
 	"github.com/sayso-voice/sayso/media"
 )
 
@@ -33,7 +34,8 @@ func (d Doctor) checkConfiguration(_ context.Context, r *report) {
 }
 
 func (d Doctor) checkData(ctx context.Context, r *report) {
-	switch folder, err := store.Inspect(ctx, d.Config.Data); {
+	folder, err := store.Inspect(ctx, d.Config.Data)
+	switch {
 	case err != nil:
 		r.fail(err, "run as the user and the version of Sayso that own this folder, restore a backup, or choose another with --data.")
 		return
@@ -44,8 +46,13 @@ func (d Doctor) checkData(ctx context.Context, r *report) {
 	default:
 		r.note("The first start will create the database.")
 	}
-	if _, err := auth.ReadKey(d.Config.SecretKey, d.Config.Data); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	key, err := auth.ReadKey(d.Config.SecretKey, d.Config.Data)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.fail(err, "restore the key file. Without it, stored secrets are lost: see `sayso rotate-key --help`.")
+	} else if folder.HasDatabase {
+		if err := vault.CheckKey(ctx, d.Config.Data, key); err != nil {
+			r.fail(err, "check that --config and --data are those that the server starts with.")
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sayso-voice/sayso/internal/app"
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/store/storetest"
 	"github.com/sayso-voice/sayso/media"
 )
@@ -106,7 +107,20 @@ func TestADataFolderThatWouldStopTheServer(t *testing.T) {
 			r.must(os.WriteFile(filepath.Join(r.Config.Data, name), []byte("something else"), 0o600))
 		}
 	}
+	used := func(r *rig) {
+		server, err := app.New(r.Context(), r.Config, app.Options{Log: slog.New(slog.DiscardHandler)})
+		r.must(err)
+		server.Close()
+	}
 	for want, spoil := range map[string]func(*rig){
+		"the secret key is not the one": func(r *rig) {
+			used(r)
+			r.must(auth.ReplaceKey(r.Config.Data, auth.NewKey()))
+		},
+		"restore secret_key": func(r *rig) {
+			used(r)
+			r.must(os.Remove(filepath.Join(r.Config.Data, "secret.key")))
+		},
 		"not a database":     garbage("sayso.db"),
 		"must hold 32 bytes": garbage("secret.key"),
 		"not a directory":    func(r *rig) { r.must(os.WriteFile(r.Config.Data, nil, 0o600)) },

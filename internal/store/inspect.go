@@ -35,7 +35,7 @@ func Inspect(ctx context.Context, dir string) (folder Folder, err error) {
 	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
 		return folder, nil
 	}
-	db, err := sql.Open("sqlite", dataSource(path)+"&_pragma=query_only(1)")
+	db, err := OpenReadOnly(dir)
 	if err != nil {
 		return folder, err
 	}
@@ -43,6 +43,15 @@ func Inspect(ctx context.Context, dir string) (folder Folder, err error) {
 	folder.HasDatabase = true
 	_, err = migrator(ctx, db)
 	return folder, err
+}
+
+// OpenReadOnly opens the database that Inspect found, and is safe beside a running server.
+func OpenReadOnly(dir string) (*sql.DB, error) {
+	path, err := filepath.Abs(filepath.Join(dir, databaseFile))
+	if err != nil {
+		return nil, err
+	}
+	return sql.Open("sqlite", dataSource(path)+"&_pragma=query_only(1)")
 }
 
 // writable reports whether this user could change path, or else create it.

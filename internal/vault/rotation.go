@@ -72,6 +72,20 @@ func AbandonKey(ctx context.Context, dataDir, configured string) error {
 	})
 }
 
+// CheckKey returns ErrWrongKey if key, which may be nil, would not open the data
+// folder's database. It changes nothing.
+func CheckKey(ctx context.Context, dataDir string, key []byte) error {
+	db, err := store.OpenReadOnly(dataDir)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if _, _, err := unwrap(ctx, db, key); !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	return nil // nothing was ever sealed
+}
+
 func openExisting(ctx context.Context, dataDir string) (*store.DB, error) {
 	if folder, err := store.Inspect(ctx, dataDir); err != nil {
 		return nil, err

@@ -98,12 +98,12 @@ func Rotate(ctx context.Context, db *store.DB, current, next []byte) error {
 	})
 }
 
-func unwrap(ctx context.Context, tx *store.Tx, masterKey []byte) (*Vault, int64, error) {
+func unwrap(ctx context.Context, q store.Querier, masterKey []byte) (*Vault, int64, error) {
 	type row struct {
 		generation int64
 		wrapped    string
 	}
-	rows, err := store.All(ctx, tx, func(r *row) []any { return []any{&r.generation, &r.wrapped} },
+	rows, err := store.All(ctx, q, func(r *row) []any { return []any{&r.generation, &r.wrapped} },
 		`SELECT generation, wrapped FROM keyrings ORDER BY generation DESC`)
 	if _, err := store.First(rows, err); err != nil {
 		return nil, 0, err
