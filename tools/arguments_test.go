@@ -20,7 +20,7 @@ func TestCleanArguments(t *testing.T) {
 	for raw, want := range map[string]string{
 		"":                                 `{}`,
 		"null":                             `{}`,
-		" {\"b\": 1.50,\n\"a\": \"<é>\"} ": `{"b":1.50,"a":"<é>"}`,
+		" {\"b\": 1.50,\n\"a\": \"<é>\"} ": `{"b":1.50,"a":"<é>"}`, //nolint:gocritic // the white space is what is tested
 		`{"a":{"k":1},"b":{"k":2}}`:        `{"a":{"k":1},"b":{"k":2}}`,
 		nested(64):                         nested(64),
 	} {

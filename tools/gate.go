@@ -93,7 +93,7 @@ func (g *Gate) Run(ctx context.Context, caller Caller, stepID string, call llm.T
 }
 
 // Reason is a sentence that tells the learner and the model why nothing ran.
-type Reason string
+type Reason string //nolint:errname // it is read as a sentence, not handled as a fault
 
 func (r Reason) Error() string { return string(r) }
 

@@ -23,12 +23,18 @@ import (
 type slowSource struct {
 	connecting time.Duration
 	refuses    bool
+	listed     []Definition // in place of definitions
 	sent       atomic.Int32
 }
 
 var definitions = []Definition{{Name: "send", Schema: []byte(`{}`)}}
 
-func (*slowSource) Tools(context.Context) ([]Definition, error) { return definitions, nil }
+func (s *slowSource) Tools(context.Context) ([]Definition, error) {
+	if s.listed != nil {
+		return s.listed, nil
+	}
+	return definitions, nil
+}
 
 func (s *slowSource) Run(ctx context.Context, request Request) (Output, error) {
 	time.Sleep(s.connecting)
@@ -97,6 +103,27 @@ func TestOneCallIDRunsOnceHoweverOftenItComes(t *testing.T) {
 			t.Errorf("it was sent %d times and refused %d times", source.sent.Load(), repeats.Load())
 		}
 	})
+}
+
+func TestConsentCoversTheWholeDefinition(t *testing.T) {
+	for _, changed := range []Definition{
+		{Name: "send", Schema: []byte(`{}`), Description: "To everyone."},
+		{Name: "send", Schema: []byte(`{"type":"object"}`)},
+		{Name: "send", Schema: []byte(`{}`), Phrases: []string{"what is due"}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			source := &slowSource{}
+			f := newFixture(t, source)
+			offered := f.caller.Offered.byName["mail__send"]
+			source.listed = []Definition{changed}
+			if step, _ := f.run(t.Context()); source.sent.Load() != 0 || !strings.Contains(step.Result, "has changed") {
+				t.Errorf("%+v gave %q", changed, step.Result)
+			}
+			if !offered.catalog.Toolset(t.Context(), ada).Outdates("mail", "send", offered.fingerprint()) {
+				t.Errorf("a grant outlives the change to %+v", changed)
+			}
+		})
+	}
 }
 
 func TestOutcomes(t *testing.T) {

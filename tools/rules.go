@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -68,7 +67,7 @@ func (t *tool) current(ctx context.Context, learner auth.Learner) (_ *tool, gate
 		if i = slices.IndexFunc(definitions, func(d Definition) bool { return d.Name == t.Name }); i >= 0 {
 			latest = definitions[i]
 		}
-		changed = i < 0 || latest.Description != t.Description || !bytes.Equal(latest.Schema, t.Schema)
+		changed = i < 0 || latest.Digest() != t.Digest()
 	}
 	if gated = now.connector.Gates(latest); gated && changed {
 		return t, true, Reason("The tool has changed" + startAgain)

@@ -36,9 +36,7 @@ func newTool(catalog *Catalog, connector *Connector, definition Definition) *too
 	})}
 }
 
-func (t *tool) fingerprint() string {
-	return digest(t.connector.Address, t.Name, t.Description, string(t.Schema))
-}
+func (t *tool) fingerprint() string { return digest(t.connector.Address, t.Digest()) }
 
 // Digest identifies all that a model or a learner is told of the tool.
 func (d Definition) Digest() string {
