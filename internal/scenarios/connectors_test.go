@@ -163,6 +163,10 @@ func TestStoredConnectorKeepsItsSecrets(t *testing.T) {
 		equal(s, "the kept client secret", s.app.Load().Workspaces.Targets("school")[0].OAuth.ClientSecret, "club-client-secret")
 		moved.Headers, moved.OAuth = nil, d.club.OAuth
 		contains(s, "moving it", d.request(422, "PUT", d.path(""), moved), "body.oauth.client_secret")
+		moved.URL = d.club.URL + "/neighbour"
+		contains(s, "another path", d.request(422, "PUT", d.path(""), moved), "body.oauth.client_secret")
+		moved.URL, moved.OAuth.ClientID = d.club.URL, "another"
+		contains(s, "another client id", d.request(422, "PUT", d.path(""), moved), "body.oauth.client_secret")
 
 		declared := deskGets[struct{ Connectors []workspaces.ConnectorView }](d, 200, "GET", connectorsPath, nil).Connectors[1]
 		equal(s, "the declared one's test", d.test(declared.ID, moved.ConnectorEndpoint).OK, true)

@@ -109,7 +109,12 @@ func (m *mistakes) endpoint(form ConnectorEndpoint, saved endpoint) endpoint {
 		e.OAuth = outbound.OAuth{Mode: mode, ClientID: trim(form.OAuth.ClientID), ClientSecret: trim(form.OAuth.ClientSecret),
 			Scopes: strings.Fields(strings.Join(cleanList(form.OAuth.Scopes), " "))}
 		if e.OAuth.ClientSecret == "" && form.OAuth.KeepClientSecret {
-			e.OAuth.ClientSecret = kept("oauth.client_secret", saved.OAuth.ClientSecret)
+			// These two tie a secret to its authorization server. Under others it would go to whichever is named next.
+			if saved.OAuth.ClientSecret != "" && (e.URL != saved.URL || e.OAuth.ClientID != saved.OAuth.ClientID) {
+				m.add("oauth.client_secret", "a stored client secret is not used with another URL or client id; enter it again")
+			} else {
+				e.OAuth.ClientSecret = kept("oauth.client_secret", saved.OAuth.ClientSecret)
+			}
 		}
 		if e.OAuth.ClientSecret != "" && e.OAuth.ClientID == "" {
 			m.add("oauth.client_id", "a client secret needs its client id")

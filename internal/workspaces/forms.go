@@ -24,7 +24,7 @@ type ConnectorOAuth struct {
 	Mode             string   `json:"mode,omitempty" doc:"Empty for none, shared, or learner."`
 	ClientID         string   `json:"client_id,omitempty" maxLength:"2048"`
 	ClientSecret     string   `json:"client_secret,omitempty" maxLength:"8192" doc:"Never returned."`
-	KeepClientSecret bool     `json:"keep_client_secret,omitempty" doc:"As a header's keep."`
+	KeepClientSecret bool     `json:"keep_client_secret,omitempty" doc:"With no client_secret: stands for the stored one. Refused if the URL or the client id changes."`
 	Scopes           []string `json:"scopes,omitempty" maxItems:"100"`
 }
 
