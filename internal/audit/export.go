@@ -8,7 +8,7 @@ import (
 	"io"
 	"strings"
 	"time"
-	"unicode"
+	"unicode/utf8"
 
 	"github.com/sayso-voice/sayso/internal/store"
 )
@@ -67,11 +67,8 @@ func WriteCSV(ctx context.Context, w io.Writer, db store.Querier, workspace stri
 
 // asText keeps a spreadsheet from running a cell as a formula.
 func asText(cell string) string {
-	for _, first := range strings.TrimLeftFunc(cell, unicode.IsSpace) {
-		if strings.ContainsRune("=+-@＝＋－＠", first) {
-			return "'" + cell
-		}
-		break
+	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(cell)); strings.ContainsRune("=+-@＝＋－＠", first) {
+		return "'" + cell
 	}
 	return cell
 }

@@ -95,14 +95,19 @@ ada tool.call get_grades free succeeded`)
 
 func TestAuditLogHoldsAHangUpThatTheAdminDidNotWaitFor(t *testing.T) {
 	once(t, func(s *scene) {
-		c := s.call()
-		s.becomeAdmin("school")
+		const calls = 8 // one may end before the wait begins
+		ada := s.learner
 		gone, leave := context.WithCancel(s.Context())
 		leave()
-		request := httptest.NewRequestWithContext(gone, http.MethodDelete, "/v1/admin/calls/"+c.Info.ID, nil)
-		request.Header.Set("Authorization", "Bearer "+s.learner.Token)
-		s.app.Load().ServeHTTP(httptest.NewRecorder(), request)
-		equal(s, "the reason", c.next("call.ended").Reason, "ended_by_admin")
-		equal(s, "the log", s.auditLines("kind=change"), "root call.end")
+		for range calls {
+			s.learner = ada
+			c := s.call()
+			s.becomeAdmin("school")
+			request := httptest.NewRequestWithContext(gone, http.MethodDelete, "/v1/admin/calls/"+c.Info.ID, nil)
+			request.Header.Set("Authorization", "Bearer "+s.learner.Token)
+			s.app.Load().ServeHTTP(httptest.NewRecorder(), request)
+			equal(s, "the reason", c.next("call.ended").Reason, "ended_by_admin")
+		}
+		equal(s, "the hang-ups in the log", strings.Count(s.auditLines("kind=change"), "root call.end"), calls)
 	})
 }
