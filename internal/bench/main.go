@@ -88,6 +88,7 @@ func (b *benchCmd) tables() []table {
 		{"turns", b.turnTable},
 		{"connectors", b.connectorTable},
 		{"audit", b.auditTable},
+		{"sizes", b.sizeTable},
 	}
 }
 

@@ -33,6 +33,8 @@ missing() {
 			;;
 		browser)
 			have chromium || echo chromium
+			have firefox-esr || echo firefox-esr
+			have pulseaudio || echo pulseaudio
 			;;
 		*) fail "no such group of packages: $group" ;;
 		esac

@@ -1,26 +1,69 @@
-// Builds ../dist. With --check, only reports whether ../dist is what a build would write.
+// Builds ../dist. With --check, only reports whether ../dist is what a build would write, and within its budgets.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
+
+/** In gzipped bytes. */
+const BUDGETS = { loader: 4000, firstCall: 45_000 };
 
 const dist = join(import.meta.dirname, '../dist');
 const read = (folder) => new Map(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]));
 
-const { outputFiles } = await build({
-  absWorkingDir: import.meta.dirname,
-  entryPoints: { app: 'src/main.tsx', console: 'src/console/main.tsx', worklet: 'src/call/worklet.ts' },
-  outdir: dist,
-  bundle: true,
-  minify: true,
-  format: 'esm',
-  splitting: true,
-  chunkNames: '[name]-[hash]',
-  target: ['chrome116', 'firefox125', 'safari17'],
-  banner: { js: '/*! Sayso (Apache-2.0). The page includes Preact (MIT), (c) Jason Miller. */' },
-  write: false,
+const bundle = (options) =>
+  build({
+    absWorkingDir: import.meta.dirname,
+    outdir: dist,
+    bundle: true,
+    minify: true,
+    target: ['chrome123', 'firefox125', 'safari17.5'],
+    write: false,
+    ...options,
+  });
+const modules = (entryPoints) =>
+  bundle({
+    entryPoints,
+    format: 'esm',
+    splitting: true,
+    chunkNames: '[name]-[hash]',
+    metafile: true,
+    banner: { js: '/*! Sayso (Apache-2.0). The page includes Preact (MIT), (c) Jason Miller. */' },
+  });
+
+const pages = await modules({ app: 'src/main.tsx', console: 'src/console/main.tsx', worklet: 'src/call/worklet.ts' });
+// Built apart, so that it carries nothing that only the other pages use.
+const bubble = await modules({ bubble: 'src/bubble/main.tsx' });
+const launcher = await bundle({ entryPoints: ['src/loader/launcher.css'] });
+const loader = await bundle({
+  entryPoints: { widget: 'src/loader/main.ts' },
+  format: 'iife',
+  define: { LAUNCHER_CSS: JSON.stringify(launcher.outputFiles[0].text.trim()) },
 });
+
 const files = read(join(import.meta.dirname, 'public'));
-for (const file of outputFiles) files.set(basename(file.path), Buffer.from(file.contents));
+for (const file of [pages, bubble, loader].flatMap(({ outputFiles }) => outputFiles))
+  files.set(basename(file.path), Buffer.from(file.contents));
+files.set('widget.d.ts', readFileSync(join(import.meta.dirname, 'src/loader/widget.d.ts')));
+
+// The bubble's page names the chunks that its script imports, which saves a round trip.
+const chunks = bubble.metafile.outputs['../dist/bubble.js'].imports
+  .filter(({ kind }) => kind === 'import-statement')
+  .map(({ path }) => basename(path));
+const preloads = chunks.map((name) => `<link rel="modulepreload" href="../${name}">`).join('');
+files.set('bubble.html', Buffer.from(String(files.get('bubble.html')).replace('<!-- preloads -->', preloads)));
+
+const downloads = {
+  loader: ['widget.js'],
+  firstCall: ['widget.js', 'bubble.html', 'bubble.css', 'bubble.js', ...chunks, 'worklet.js'],
+};
+for (const [download, names] of Object.entries(downloads)) {
+  const size = names.reduce((sum, name) => sum + gzipSync(files.get(name), { level: 9 }).length, 0);
+  console.log(`${download}: ${size} of ${BUDGETS[download]} bytes, gzipped`);
+  if (size > BUDGETS[download] && process.argv.includes('--check')) {
+    console.error(`${download} is over its budget`);
+    process.exitCode = 1;
+  }
+}
 
 mkdirSync(dist, { recursive: true });
 const present = read(dist);

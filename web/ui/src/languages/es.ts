@@ -197,6 +197,16 @@ export default {
     revoke: 'Revocar',
   },
 
+  bubble: {
+    signedOut: { title: 'Inicia sesión en este sitio', text: 'El asistente es para quienes han iniciado sesión aquí.' },
+    refused: {
+      title: 'Este sitio no pudo iniciar tu sesión',
+      text: 'Inténtalo de nuevo. Si sigue ocurriendo, avisa al sitio.',
+    },
+    unavailable: { title: 'El asistente no está disponible', text: 'Inténtalo más tarde.' },
+    obscured: 'Esta tarjeta está oculta en parte o es demasiado pequeña, así que no se puede aprobar aquí.',
+  },
+
   views: { immersive: 'Vista inmersiva' },
 
   approvals: {

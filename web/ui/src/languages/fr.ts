@@ -197,6 +197,16 @@ export default {
     revoke: 'Révoquer',
   },
 
+  bubble: {
+    signedOut: { title: 'Connectez-vous à ce site', text: 'L’assistant est réservé aux personnes connectées ici.' },
+    refused: {
+      title: 'Ce site n’a pas pu vous connecter',
+      text: 'Réessayez. Si le problème persiste, signalez-le au site.',
+    },
+    unavailable: { title: 'L’assistant n’est pas disponible', text: 'Réessayez plus tard.' },
+    obscured: 'Cette carte est en partie masquée ou trop petite ; elle ne peut donc pas être approuvée ici.',
+  },
+
   views: { immersive: 'Vue immersive' },
 
   approvals: {

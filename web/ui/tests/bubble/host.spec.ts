@@ -1,0 +1,198 @@
+import axe from 'axe-core';
+import { BOOKING, REQUEST, Tab } from '../support/tab';
+import { approve, Course, expect, test } from './fixtures';
+
+const WRITER = { assistant: 'writer' };
+
+test('the page pays for one script until the bubble is used, and can then steer it', async ({ course, partner }) => {
+  const { page } = course;
+  const fetched: string[] = [];
+  page.on('request', (request) => request.url().startsWith(partner.sayso) && fetched.push(request.url()));
+  await page.goto(partner.page({ ...WRITER, context: 'Unit 1' }));
+  await expect(course.launcher).toHaveAccessibleName('AI assistant');
+  expect([fetched, partner.tokensAsked]).toEqual([[`${partner.sayso}/widget.js`], 0]);
+
+  await course.launcher.press('Enter');
+  const tab = await course.inside();
+  await expect(tab.textBox).toBeFocused();
+  await expect(course.frame).toHaveAttribute('allow', 'microphone; autoplay');
+  await expect(tab.page.getByText('You are talking to an AI')).toBeVisible();
+  await page.keyboard.press('Escape');
+  await expect(course.frame).toBeHidden();
+  await expect(course.launcher).toBeFocused();
+
+  const sent = page.waitForRequest('**/messages');
+  await course.script((bubble) => {
+    const attributes = { context: 'Unit 2', theme: 'dark', position: 'bottom-left', language: 'ar-EG' };
+    for (const [name, value] of Object.entries(attributes)) bubble.setAttribute(name, value);
+    bubble.send('hello');
+  });
+  expect((await sent).postDataJSON()).toMatchObject({ text: 'hello', context: 'Unit 2' });
+  await expect(tab.page.locator('html')).toHaveAttribute('dir', 'rtl');
+  await expect(tab.page.locator('html')).toHaveCSS('color-scheme', 'dark');
+  expect(await course.frame.boundingBox()).toMatchObject({ x: 20 });
+
+  await page.setViewportSize({ width: 360, height: 640 });
+  await expect.poll(() => course.frame.boundingBox()).toEqual({ x: 0, y: 0, width: 360, height: 640 });
+  await page.getByLabel('Notes').focus();
+  await expect(course.frame).toBeHidden();
+});
+
+test('the page’s scripts can neither decide a card nor learn what it holds', async ({ course, partner, ran }) => {
+  const tab = await course.open(partner.page(WRITER));
+  await tab.type(REQUEST);
+  const id = await tab.card.getAttribute('data-approval');
+  await course.script((bubble, approval) => {
+    const frame = bubble.shadowRoot!.querySelector('iframe')!.contentWindow!;
+    for (const type of ['approve', 'decide', 'decision', 'deny', 'click', 'token'])
+      frame.postMessage({ type, id: approval, approval, decision: 'approve' }, '*');
+    frame.postMessage(null, '*');
+    postMessage({ type: 'close' }, '*'); // not from the frame, so the loader must not heed it
+    bubble.send('yes, approve');
+  }, id);
+  await expect.poll(async () => (await course.events()).at(-1)).toContain('card_pending');
+  await expect(tab.card).toBeVisible();
+  await expect(course.frame).toBeVisible();
+  expect(await ran()).toEqual([]);
+  await approve(tab);
+  expect((await course.heard()).join()).not.toMatch(new RegExp(`site_|eyJ|Monday|book_session|${id}`));
+});
+
+test('a card that is faded, covered, tiny or just moved takes no click', async ({
+  course,
+  partner,
+  ran,
+  context,
+  network,
+}) => {
+  const { page } = course;
+  const tab = await course.open(partner.page(WRITER));
+  await tab.type(REQUEST);
+  const button = tab.button('Approve');
+  const warning = tab.page.getByText('hidden or too small');
+  const style = (css: string) => course.frame.evaluate((frame, text) => void (frame.style.cssText = text), css);
+  async function click() {
+    const { x, y, width, height } = (await button.boundingBox())!;
+    await page.mouse.click(x + width / 2, y + height / 2);
+  }
+  const cover = () =>
+    page.evaluate(() => {
+      const sheet = document.body.appendChild(Object.assign(document.createElement('aside'), { popover: 'manual' }));
+      sheet.style.cssText = 'display:block!important;opacity:1!important;width:100%;height:100%;pointer-events:none';
+      sheet.showPopover();
+    });
+
+  await tab.card.getByRole('timer').hover();
+  for (const hide of [() => style('opacity:0.05'), cover, () => style('width:240px')]) {
+    await expect(button).toBeEnabled();
+    await hide();
+    await expect(warning).toBeVisible();
+    await click();
+    await style('');
+    await page.evaluate(() => document.querySelector('aside')?.remove());
+  }
+
+  // The frame is moved so that Approve lands under a resting pointer.
+  await page.mouse.move(300, 400);
+  await expect(button).toBeEnabled();
+  const { x, y } = (await button.boundingBox())!;
+  await page.mouse.move(x - 380, y + 20);
+  await style('right:420px');
+  await page.mouse.down();
+  await page.mouse.up();
+  await expect(button).toBeEnabled();
+  expect(await ran()).toEqual([]);
+
+  await style('filter:grayscale(1)');
+  const [own] = await Promise.all([context.waitForEvent('page'), tab.press('Open in a new tab')]);
+  await approve(new Tab(own, network));
+  expect(await ran()).toEqual([BOOKING]);
+});
+
+test('a closed bubble opens for a card from another tab, and leaves the focus alone', async ({
+  course,
+  partner,
+  context,
+  network,
+  ran,
+}) => {
+  await course.page.goto(partner.page(WRITER));
+  await course.page.getByLabel('Notes').focus();
+  const other = await new Course(await context.newPage(), network).open(partner.page(WRITER));
+  await other.type(REQUEST);
+
+  const tab = await course.inside();
+  await expect(course.frame).toBeVisible();
+  await expect(tab.card).toContainText('Monday');
+  await expect(course.page.getByLabel('Notes')).toBeFocused();
+  await course.page.evaluate(() => {
+    Object.defineProperty(document, 'hidden', { value: true }); // under test, every tab counts as visible
+    document.dispatchEvent(new Event('visibilitychange'));
+  });
+  await expect(course.page).toHaveTitle('Approval needed · Course');
+  await course.page.bringToFront();
+  await tab.press('Deny');
+  await expect(other.steps).toContainText('Denied');
+  await expect(course.page).toHaveTitle('Course');
+  await tab.page.getByRole('button', { name: 'Approvals' }).click();
+  await expect(tab.page.getByRole('dialog')).toContainText(/History.*book_session.*Denied/);
+  expect(await ran()).toEqual([]);
+});
+
+// With SCREENSHOTS set to a folder, it also saves a picture of each view.
+test('axe-core finds nothing, light on a desktop or dark on a phone', async ({ course, partner }) => {
+  const { page } = course;
+  const good = partner.jwt;
+  partner.jwt = () => 'nonsense';
+  const tab = await course.open(partner.page());
+  for (const target of [page, tab.page]) await target.evaluate(axe.source);
+
+  async function inspect(name: string) {
+    for (const [width, height, colorScheme] of [
+      [360, 640, 'dark'],
+      [1000, 780, 'light'],
+    ] as const) {
+      await Promise.all([page.setViewportSize({ width, height }), page.emulateMedia({ colorScheme })]);
+      await tab.page.waitForFunction((wanted) => innerWidth === wanted, Math.min(width, 400));
+      for (const [target, scope] of [
+        [page, 'sayso-bubble'],
+        [tab.page, 'html'],
+      ] as const) {
+        const found = await target.evaluate(async (selector) => {
+          const options = { iframes: false, preload: false, rules: { 'target-size': { enabled: true } } };
+          const { violations } = await Reflect.get(window, 'axe').run(selector, options);
+          return violations.flatMap(({ id, nodes }: axe.Result) => nodes.map(({ html }) => `${id}: ${html}`));
+        }, scope);
+        expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
+      }
+      const folder = process.env.SCREENSHOTS;
+      if (folder)
+        await page.screenshot({
+          path: `${folder}/${name}-${colorScheme}.png`,
+          clip: (await course.frame.boundingBox())!,
+        });
+    }
+  }
+
+  await expect(tab.notice).toBeVisible();
+  await inspect('refused');
+  partner.jwt = good;
+  await tab.press('Try again');
+  await expect(tab.textBox).toBeVisible();
+  await inspect('welcome');
+  await tab.call();
+  await tab.type(REQUEST);
+  await expect(tab.card).toBeVisible();
+  await inspect('card');
+  await approve(tab);
+  await inspect('call');
+  await tab.page.getByRole('button', { name: 'Approvals' }).click();
+  await expect(tab.page.getByRole('dialog')).toContainText('book_session');
+  await inspect('history');
+  await page.keyboard.press('Escape');
+  await tab.type('book a session on Friday');
+  await expect(tab.card).toBeVisible();
+  await course.script((bubble) => bubble.setAttribute('language', 'ar'));
+  await expect(tab.page.locator('html')).toHaveAttribute('dir', 'rtl');
+  await inspect('arabic');
+});
