@@ -40,12 +40,11 @@ export class Controller {
     if (framed) this.sight = new Sight(draw);
     if (framed && !link.has('token')) {
       // Without its settings the bubble only explains why, to a parent that frame-ancestors has already let through.
-      const trusts = this.site.then(
-        ({ origins }) =>
-          (from: string) =>
-            from === origin || origins.includes(from),
-        () => () => true,
-      );
+      const trusts = (from: string) =>
+        this.site.then(
+          ({ origins }) => from === origin || origins.includes(from),
+          () => true,
+        );
       this.host = new Host(trusts, (message) => this.receive(message));
     } else {
       const [assistant, theme, language] = ['assistant', 'theme', 'language'].map((name) => link.get(name));
