@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"context"
 	"bytes"
 	"os"
 	"path/filepath"
@@ -68,7 +69,15 @@ func TestRoles(t *testing.T) {
 		r.refused("his invitation", fault.NotFound, errOf(r.accept(adamsCode, password)))
 		r.refused("his key's invitation", fault.NotFound, errOf(r.accept(keysCode, password)))
 
+		r.ok(r.DB.Write(r.ctx, func(ctx context.Context, tx *store.Tx) error {
+			return execAll(ctx, tx, []string{
+				`INSERT INTO credentials VALUES ('own', 'school', 'k', $1, $1, '', '', 0, 0), ('shared', 'school', 'k', '', $1, '', '', 0, 0)`,
+				`INSERT INTO oauth_grants VALUES ('school', 'own', $1, '', 0, '', 0), ('school', 'shared', '', '', 0, '', 0)`,
+			}, adam.ID)
+		}))
 		r.ok(r.Remove(r.ctx, r.olga, adam.ID))
+		left := must(column(r.ctx, r.DB, `SELECT id FROM credentials UNION ALL SELECT server FROM oauth_grants`))
+		equal(r.T, "the secrets left", strings.Join(left, " "), "shared shared")
 		r.refused("signing in with no workspace", fault.Forbidden, errOf(r.signIn(adam.Email, password)))
 		equal(r.T, "his id on coming back", r.member(r.olga, "adam", admin).ID, adam.ID)
 		r.signedOut("his old session", adam)

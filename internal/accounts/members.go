@@ -86,7 +86,7 @@ func (s *Service) SetRole(ctx context.Context, actor Actor, id string, role auth
 	return member, err
 }
 
-// Remove takes a member out of actor's workspace, with their sessions, keys and invitations.
+// Remove takes a member out of actor's workspace, with their sessions, keys, invitations and personal secrets.
 func (s *Service) Remove(ctx context.Context, actor Actor, id string) error {
 	return s.change(ctx, actor, func(ctx context.Context, tx *store.Tx) error {
 		member, err := getMember(ctx, tx, actor.Workspace, id)
@@ -98,6 +98,9 @@ func (s *Service) Remove(ctx context.Context, actor Actor, id string) error {
 		}
 		if err := execAll(ctx, tx, []string{
 			`DELETE FROM api_keys WHERE workspace = $1 AND creator = $2`,
+			`DELETE FROM credentials WHERE workspace = $1 AND learner = $2`,
+			`DELETE FROM oauth_grants WHERE workspace = $1 AND learner = $2`,
+			`DELETE FROM oauth_flows WHERE workspace = $1 AND starter = $2`,
 			`DELETE FROM members WHERE workspace = $1 AND account = $2`,
 			`INSERT INTO former_members (workspace, account) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
 		}, actor.Workspace, id); err != nil {

@@ -120,7 +120,7 @@ var expectations = []expectation{
 	{"POST /v1/credentials/{id}/rotate", forAda.but(403, asVisitor), 200, "<credential>", `{"value":"another secret value"}`},
 	{"DELETE /v1/credentials/{id}", forAda.but(403, asVisitor), 204, "<credential>", ""},
 	{"PUT /v1/credentials/{id}/hosts", forSchool.but(404, asAda, asBob), 200, "<shared credential>", `{"hosts":[]}`},
-	{"POST /v1/credentials/{id}/rotate", forSchool.but(404, asAda, asBob), 200, "<shared credential>", `{"value":"another secret value"}`},
+	{"POST /v1/credentials/{id}/rotate", forSchool.but(404, asAda, asBob), 200, "<shared credential>", `{"value":"another secret value","hosts":["tools.example"]}`},
 	{"DELETE /v1/credentials/{id}", forSchool.but(404, asAda, asBob), 204, "<new shared credential>", ""},
 	{"GET /v1/connections", forMembers, 200, "", ""},
 	{"POST /v1/connections/{id}/start", forMembers.but(404, asOutsider, asAdaOutside), 200, "<connection>", ""},

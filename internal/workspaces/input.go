@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/sayso-voice/sayso/internal/fault"
-	"github.com/sayso-voice/sayso/tools/credentials"
+	"github.com/sayso-voice/sayso/internal/pasted"
 )
 
-var trim = credentials.Trim
+var trim = pasted.Trim
 
 func trimAll(texts ...*string) {
 	for _, text := range texts {

@@ -125,9 +125,17 @@ func (s *Store) Create(ctx context.Context, actor auth.Learner, name, value stri
 	return r.shown(s.Uses(actor.Workspace)), err
 }
 
-// Rotate replaces the value. Whoever enters it becomes its owner.
-func (s *Store) Rotate(ctx context.Context, actor auth.Learner, id, value string) (Credential, error) {
+// Rotate replaces the value and, unless they are nil, the hosts. Whoever enters it
+// becomes its owner, and a new owner has not agreed to the last one's hosts.
+func (s *Store) Rotate(ctx context.Context, actor auth.Learner, id, value string, hosts []string) (Credential, error) {
 	return s.update(ctx, actor, id, "rotate", func(r *row) (err error) {
+		if hosts != nil {
+			if r.Hosts, err = cleanHosts(hosts); err != nil {
+				return err
+			}
+		} else if r.Owner != actor.ID && len(r.Hosts) > 0 {
+			return fault.Field("hosts", "someone else chose where this credential goes, so name the hosts for your value")
+		}
 		value, err = cleanValue(value)
 		r.sealed, r.Owner, r.RotatedAt = s.Vault.Seal(r.context(), []byte(value)), actor.ID, store.Now()
 		return err

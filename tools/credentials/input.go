@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/tools/connector"
 	"github.com/sayso-voice/sayso/tools/netguard"
 )
@@ -18,20 +19,15 @@ const longestValue, mostHosts = 8 << 10, 50
 
 var validHost = regexp.MustCompile(`^[\pL\pN_.:-]{1,253}$`)
 
-// Trim removes the spaces, line ends and invisible marks that come along with a pasted value.
-func Trim(pasted string) string {
-	return strings.TrimFunc(pasted, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
-}
-
 func cleanName(name string) (string, error) {
-	if name = Trim(name); !validName.MatchString(name) {
+	if name = pasted.Trim(name); !validName.MatchString(name) {
 		return "", fault.Field("name", "a name has up to 64 letters, digits, '.', '_' and '-', and starts with a letter or digit")
 	}
 	return name, nil
 }
 
 func cleanValue(value string) (string, error) {
-	switch value = Trim(value); {
+	switch value = pasted.Trim(value); {
 	case len(value) < connector.ShortestSecret:
 		return "", fault.Field("value", "a value needs at least %d characters; a shorter one could not be recognised and hidden in a tool's answer", connector.ShortestSecret)
 	case len(value) > longestValue:
@@ -49,7 +45,7 @@ func cleanHosts(entered []string) ([]string, error) {
 	}
 	hosts := []string{}
 	for i, host := range entered {
-		if host = Trim(host); host == "" {
+		if host = pasted.Trim(host); host == "" {
 			continue
 		}
 		if !strings.Contains(host, "://") {

@@ -54,7 +54,7 @@ func TestEachLearnerSendsTheirOwnOrTheShared(t *testing.T) {
 		}
 		r.equal(len(keyOf), 3) // the lister's, Ada's, and everyone else's
 
-		r.ok(second(r.Credentials.Rotate(r.Context(), admin, shared.ID, "the-second-value")))
+		r.ok(second(r.Credentials.Rotate(r.Context(), admin, shared.ID, "the-second-value", nil)))
 		r.equal(r.call(source, bob, "read").Get("X-Api-Key"), "Key the-second-value")
 		echoed, err := r.run(source, bob, "echo", `{"old":"everybodys","new":"the-second-value","lister":"the-admins-own"}`)
 		r.ok(err)
@@ -91,7 +91,10 @@ func TestACredentialGoesOnlyWhereItsOwnerAgreed(t *testing.T) {
 
 		r.ok(second(r.Credentials.SetHosts(r.Context(), deputy, credential.ID, both[:1]))) // anyone who manages it may narrow it
 		r.equal(outbound.CauseOf(second(r.run(source, bob, "read", `{}`))), "credential_host")
-		r.ok(second(r.Credentials.Rotate(r.Context(), deputy, credential.ID, "the-deputys-key")))
+		if _, err := r.Credentials.Rotate(r.Context(), deputy, credential.ID, "the-deputys-key", nil); err == nil {
+			r.Error("a new owner's value went to hosts that they had not named")
+		}
+		r.ok(second(r.Credentials.Rotate(r.Context(), deputy, credential.ID, "the-deputys-key", both[:1])))
 		r.ok(second(r.Credentials.SetHosts(r.Context(), deputy, credential.ID, both)))
 	})
 }
@@ -112,7 +115,7 @@ func TestManagingCredentials(t *testing.T) {
 		}
 		for learner, id := range map[auth.Learner]string{admin: learners.ID, ada: shared.ID, stranger: owners.ID} {
 			r.equal(r.Credentials.Delete(ctx, learner, id), store.ErrNotFound)
-			r.equal(second(r.Credentials.Rotate(ctx, learner, id, "another-value")), store.ErrNotFound)
+			r.equal(second(r.Credentials.Rotate(ctx, learner, id, "another-value", nil)), store.ErrNotFound)
 			r.equal(second(r.Credentials.SetHosts(ctx, learner, id, nil)), store.ErrNotFound)
 		}
 		r.fails(second(r.Credentials.Create(ctx, ada, "x", "long-enough", nil, true)), "only an admin")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
-	"github.com/sayso-voice/sayso/tools/credentials"
+	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/tools/oauth"
 	"github.com/sayso-voice/sayso/tools/outbound"
 	"github.com/sayso-voice/sayso/web/api"
@@ -52,8 +52,8 @@ func routeConnections(r *api.Router, service *outbound.Service, verify auth.Veri
 	routeStart(r, service, "/v1/admin/connections/start", "Begin to connect an account for a connector that is not saved yet",
 		func(_ context.Context, admin auth.Learner, in *api.Body[connectionDraft]) (outbound.Target, error) {
 			form, client := in.Body, in.Body.OAuth
-			t := outbound.Target{Workspace: admin.Workspace, Name: credentials.Trim(form.Name), URL: credentials.Trim(form.URL), Transport: form.Transport, Headers: form.Headers, Owner: admin,
-				OAuth: outbound.OAuth{Mode: client.Mode, ClientID: credentials.Trim(client.ClientID), ClientSecret: credentials.Trim(client.ClientSecret), Scopes: strings.Fields(strings.Join(client.Scopes, " "))}}
+			t := outbound.Target{Workspace: admin.Workspace, Name: pasted.Trim(form.Name), URL: pasted.Trim(form.URL), Transport: form.Transport, Headers: form.Headers, Owner: admin,
+				OAuth: outbound.OAuth{Mode: client.Mode, ClientID: pasted.Trim(client.ClientID), ClientSecret: pasted.Trim(client.ClientSecret), Scopes: strings.Fields(strings.Join(client.Scopes, " "))}}
 			if saved, err := service.Connectable(admin, form.ID); err == nil && t.OAuth.ClientSecret == "" && saved.URL == t.URL && saved.OAuth.ClientID == t.OAuth.ClientID {
 				t.OAuth.ClientSecret = saved.OAuth.ClientSecret
 			}

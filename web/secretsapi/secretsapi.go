@@ -55,12 +55,13 @@ func routeCredentials(r *api.Router, store *credentials.Store) {
 	type credentialRotation struct {
 		ID   string `path:"id"`
 		Body struct {
-			Value string `json:"value" writeOnly:"true"`
+			Value string   `json:"value" writeOnly:"true"`
+			Hosts []string `json:"hosts,omitempty" doc:"Where the new value may go. Needed if someone else entered the last one."`
 		}
 	}
 	api.Route(r, http.StatusOK, http.MethodPost, "/v1/credentials/{id}/rotate", "Replace a credential's value, and become its owner",
 		signedIn(func(ctx context.Context, learner auth.Learner, in *credentialRotation) (credentials.Credential, error) {
-			return store.Rotate(ctx, learner, in.ID, in.Body.Value)
+			return store.Rotate(ctx, learner, in.ID, in.Body.Value, in.Body.Hosts)
 		}))
 
 	type credentialHosts struct {

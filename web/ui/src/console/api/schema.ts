@@ -402,7 +402,7 @@ export type Credential = {
   used_by: string[] | null;
 };
 
-export type CredentialRotationBody = { value: string };
+export type CredentialRotationBody = { hosts?: string[] | null; value: string };
 
 export type PasswordChange = { current_password: string; new_password: string };
 

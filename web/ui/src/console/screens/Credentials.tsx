@@ -127,10 +127,12 @@ export function NewCredential(props: Props & { host?: string }) {
   );
 }
 
-function Rotate({ of: { id, name }, ...props }: Props & { of: Credential }) {
-  const form = useForm({ value: '' });
-  const save = (body: typeof form.values) =>
-    api('POST /v1/credentials/{id}/rotate', { path: { id }, body }).then(finish(props, 'Credential rotated'));
+function Rotate({ of: { id, name, hosts }, ...props }: Props & { of: Credential }) {
+  const form = useForm({ value: '', hosts: hosts?.join(', ') ?? '' });
+  const save = (values: typeof form.values) =>
+    api('POST /v1/credentials/{id}/rotate', { path: { id }, body: { ...values, hosts: items(values.hosts) } }).then(
+      finish(props, 'Credential rotated'),
+    );
   return (
     <FormDialog title={`Rotate ${name}`} form={form} action="Replace value" onSubmit={save} onClose={props.onClose}>
       <Text
@@ -140,6 +142,7 @@ function Rotate({ of: { id, name }, ...props }: Props & { of: Credential }) {
         label="New value"
         hint="The next request uses it, in live calls too."
       />
+      <Text form={form} name="hosts" label="Hosts" hint={HOSTS} />
     </FormDialog>
   );
 }
