@@ -18,9 +18,9 @@ build: needs-build
 run: needs-speech build
 	bin/sayso serve --demo --data data
 
-# The linter has already run vet.
+# The linter has already run vet. Pointer checks would treble the time spent in SQLite, which is translated C.
 test: needs-test lint build
-	go test -race -vet=off ./...
+	go test -race -vet=off -gcflags=modernc.org/...=-d=checkptr=0 ./...
 	cd web/ui && npm test
 
 lint: needs-build $(NODE_MODULES)

@@ -22,9 +22,10 @@ func TestReminders(t *testing.T) {
 		for second := range 100 {
 			now := time.Unix(int64(second), 0)
 			for i, c := range cards {
-				if second == c.opens {
+				switch second {
+				case c.opens:
 					reminders.Track(Approval{ID: fmt.Sprint(i), State: Pending, CreatedAt: now})
-				} else if second == c.ends {
+				case c.ends:
 					reminders.Track(Approval{ID: fmt.Sprint(i), State: Denied})
 				}
 			}

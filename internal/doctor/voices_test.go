@@ -37,7 +37,7 @@ func TestTheDemoVoiceIsCheckedWhenNothingIsConfigured(t *testing.T) {
 	once(t, func(r *rig) {
 		r.Config.Workspaces = nil
 		r.run()
-		r.want("warn", "Configuration", "--demo")
+		r.want("warn", "Configuration", "no workspace")
 		r.want("ok", "Voice offline", `Heard "run the sound check for monday"`, "pineapple", "Rendered")
 	})
 }

@@ -113,7 +113,7 @@ func (w *world) serve(handler http.Handler) (address string) {
 
 // newCaller signs in a learner of its own, so that no limit per learner is met.
 func (w *world) newCaller() *caller {
-	c := &caller{world: w, line: &line{}, who: auth.Learner{Workspace: "school", ID: fmt.Sprint("learner", w.learners.Add(1))}}
+	c := &caller{world: w, line: &line{}, who: auth.Learner{Workspace: "school", Role: auth.RoleLearner, ID: fmt.Sprint("learner", w.learners.Add(1))}}
 	token, err := w.app.Tokens.Issue(c.who, time.Hour)
 	if err != nil {
 		w.t.Error(err)
