@@ -125,8 +125,8 @@ class SaysoBubble extends HTMLElement implements SaysoBubbleElement {
 
   disconnectedCallback() {
     this.#listening?.abort();
-    this.#setOpen(false);
     this.#unload();
+    this.#setOpen(false);
   }
 
   attributeChangedCallback(name: string, before: string | null, after: string | null) {
