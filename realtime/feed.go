@@ -15,6 +15,8 @@ type Position struct {
 	After    int64
 	// Revision is the newest approval revision that the client has, or negative for none.
 	Revision int64
+	// Batch sends runs of stored events as one, since a browser pays for each message.
+	Batch bool
 }
 
 // Follow sends the learner's approvals and one thread's events until ctx ends or
@@ -110,13 +112,49 @@ func (f *feed) sendStored(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for _, event := range events {
-			if err := f.send(event); err != nil {
-				return err
-			}
-			f.After = event.Seq
+		if err := f.sendEvents(events); err != nil {
+			return err
 		}
 		more = left
+	}
+	return nil
+}
+
+type batch struct {
+	Type   string            `json:"type"`
+	Events []json.RawMessage `json:"events"`
+}
+
+// sendBatches keeps each message small, so that long texts cannot overflow a socket's backlog.
+func (f *feed) sendBatches(events []Event) error {
+	const fullBytes = 64 << 10
+	var run []json.RawMessage
+	size := 0
+	for i, event := range events {
+		data, err := json.Marshal(event)
+		if err != nil {
+			return err
+		}
+		if run, size = append(run, data), size+len(data); size < fullBytes && i < len(events)-1 {
+			continue
+		}
+		if err := f.send(batch{"batch", run}); err != nil {
+			return err
+		}
+		f.After, run, size = event.Seq, nil, 0
+	}
+	return nil
+}
+
+func (f *feed) sendEvents(events []Event) error {
+	if f.Batch && len(events) > 1 {
+		return f.sendBatches(events)
+	}
+	for _, event := range events {
+		if err := f.send(event); err != nil {
+			return err
+		}
+		f.After = event.Seq
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ import (
 // they allow only six HTTP/1.1 connections to a server across all their tabs.
 func (s *Server) serveEvents(ctx context.Context, w http.ResponseWriter, r *http.Request) (err error) {
 	who, query := api.SignedIn(ctx), r.URL.Query()
-	from := realtime.Position{ThreadID: query.Get("thread")}
+	from := realtime.Position{ThreadID: query.Get("thread"), Batch: query.Get("batch") == "1"}
 	for name, number := range map[string]*int64{"after": &from.After, "revision": &from.Revision} {
 		if *number, err = strconv.ParseInt(cmp.Or(query.Get(name), "-1"), 10, 64); err != nil {
 			return fault.New(fault.Invalid, "%s must be a whole number", name)

@@ -104,6 +104,8 @@ test('a grant skips the card until it is revoked', async ({ visit, world }) => {
     'book_session on records',
   );
   await tab.press('Revoke');
+  await expect(tab.button('Revoke')).toBeHidden();
+  await tab.press('Close');
   await expect(tab.button('1 tool allowed')).toBeHidden();
   await tab.type(REQUEST);
   await expect(tab.card).toBeVisible();
@@ -129,8 +131,8 @@ test('F26: hostile arguments are shown as text, with nothing rounded or hidden',
   ]);
   await expect(tab.card).toContainText('Repeats <img');
   await expect(tab.card).toContainText('invisible or direction-changing');
-  await expect(tab.card).toContainText('Scroll to read all of it');
-  for (const box of [tab.card.getByRole('region'), tab.page.locator('html')]) {
+  await expect(tab.card).toContainText('Scroll to read all of it. Its arguments: id, list, markup, to, z');
+  for (const box of [tab.card.locator('.well'), tab.page.locator('html')]) {
     expect(await box.evaluate((element) => element.scrollWidth - element.clientWidth)).toBe(0);
   }
 

@@ -12,7 +12,7 @@ const FOLLOW_PX = 48;
 export function useWindowed(count: number) {
   const view = useRef<HTMLElement>(null);
   const [pinned, setPinned] = useState<number>();
-  const place = useRef<{ following: boolean; top: number; anchor?: HTMLElement; offset: number }>({
+  const placeRef = useRef<{ following: boolean; top: number; anchor?: HTMLElement; offset: number }>({
     following: true,
     top: 0,
     offset: 0,
@@ -22,7 +22,7 @@ export function useWindowed(count: number) {
 
   useLayoutEffect(() => {
     const element = view.current!;
-    const observer = new ResizeObserver(() => place.current.following && element.scrollTo(0, element.scrollHeight));
+    const observer = new ResizeObserver(() => placeRef.current.following && element.scrollTo(0, element.scrollHeight));
     observer.observe(element);
     observer.observe(element.firstElementChild!);
     return () => observer.disconnect();
@@ -31,17 +31,17 @@ export function useWindowed(count: number) {
   // After a slide, what the reader was looking at is put back where it was.
   useLayoutEffect(() => {
     const element = view.current!;
-    const { anchor, offset, following } = place.current;
-    place.current.anchor = undefined;
+    const { anchor, offset, following } = placeRef.current;
+    placeRef.current.anchor = undefined;
     if (following) element.scrollTo(0, element.scrollHeight);
     else if (anchor?.isConnected) element.scrollBy(0, anchor.offsetTop - offset);
-    place.current.top = element.scrollTop;
+    placeRef.current.top = element.scrollTop;
   }, [start, pinned]);
 
   function onScroll() {
     const { scrollTop, scrollHeight, clientHeight, firstElementChild } = view.current!;
     const below = scrollHeight - scrollTop - clientHeight;
-    const now = place.current;
+    const now = placeRef.current;
     now.following = (start === last && below < FOLLOW_PX) || (now.following && scrollTop >= now.top);
     now.top = scrollTop;
     if (now.following) return setPinned(undefined);
@@ -58,7 +58,7 @@ export function useWindowed(count: number) {
   }
 
   function follow() {
-    place.current.following = true;
+    placeRef.current.following = true;
     setPinned(undefined);
   }
 

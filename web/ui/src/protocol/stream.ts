@@ -46,7 +46,7 @@ export class EventStream {
   /** Holds one connection until it ends, and tells whether it ever caught up. */
   private async connect(transport: (path: string, signal: AbortSignal) => Promise<void>, patience: number) {
     if (this.closed) return false;
-    const query = new URLSearchParams({ page: this.api.page });
+    const query = new URLSearchParams({ page: this.api.page, batch: '1' });
     if (this.thread) query.set('thread', this.thread);
     if (this.seq) query.set('after', String(this.seq));
     if (this.revision !== undefined) query.set('revision', String(this.revision));
@@ -86,7 +86,11 @@ export class EventStream {
 
   private receive(json: string) {
     this.expectWithin(SILENCE_MS);
-    const event: ServerEvent = JSON.parse(json);
+    const sent: ServerEvent | { type: 'batch'; events: ServerEvent[] } = JSON.parse(json);
+    for (const event of sent.type === 'batch' ? sent.events : [sent]) this.deliver(event);
+  }
+
+  private deliver(event: ServerEvent) {
     this.seq = Math.max(this.seq, event.seq ?? 0);
     // Revisions count only from `ready`: a catch-up that is cut short must be asked for again in full.
     if (event.type === 'ready') {
