@@ -53,7 +53,10 @@ test('a learner connects an account and keeps a credential; markup in a tool’s
 
     const credentials = page.getByRole('region', { name: 'Your credentials' });
     await tab.press('Add a credential');
-    await page.keyboard.type('not a name!\tsecret-one\tlibrary.example\n');
+    await page.getByLabel('Name', { exact: true }).fill('not a name!');
+    await page.getByLabel('Secret value').fill('secret-one');
+    await page.getByLabel('Hosts').fill('library.example');
+    await tab.press('Save');
     await expect(page.locator('.problem')).toContainText('name');
     await page.getByLabel('Name', { exact: true }).fill('library');
     await tab.press('Save');
