@@ -1,5 +1,5 @@
 // Command bench measures real Sayso processes against the providers' emulators,
-// beside a bare relay. It needs Linux. docs/media.md describes the method.
+// beside a bare relay. It needs Linux. docs/performance.md describes the method.
 package main
 
 import (

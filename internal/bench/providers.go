@@ -27,7 +27,11 @@ var providers = []provider{
 	emulated("gemini", geminiemu.New),
 	emulated("elevenlabs", elevenlabsemu.New),
 	emulated("cartesia", cartesiaemu.New),
-	emulated("anam", anamemu.New),
+	emulated("anam", func(script emulator.Script) *anamemu.Server {
+		server := anamemu.New(script)
+		server.SetQuirks(anamemu.Quirks{Instant: true})
+		return server
+	}),
 	emulated("selfhosted", selfhostedemu.New),
 	{name: "offline"},
 }

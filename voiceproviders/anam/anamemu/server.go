@@ -26,6 +26,8 @@ const enginePath = "/v1/webrtc/engines/e1"
 type Quirks struct {
 	// Codec is the video's MIME type. Empty alternates, starting with H.264.
 	Codec string
+	// Instant: speech starts at once, not at the next beat of the engine's 20 ms clock.
+	Instant bool
 	// MostSessions may be open at once; zero means any number.
 	MostSessions int
 	// Refusal, if its Status is set, answers every request for a session.

@@ -66,7 +66,7 @@ type Record struct {
 
 func startSession(server *Server, settings Settings, quirks Quirks) *Session {
 	s := &Session{ID: uuid.NewString(), Settings: settings, server: server, quirks: quirks, began: time.Now(), beatAt: time.Now()}
-	s.speech.streams = map[string]*stream{}
+	s.speech.streams, s.speech.begun = map[string]*stream{}, make(chan struct{}, 1)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	done := server.Track(s)
 	go func() {
@@ -174,8 +174,11 @@ func (s *Session) run() {
 	defer ticker.Stop()
 	var sent time.Duration
 	for {
+		var early time.Duration
 		select {
 		case <-ticker.C:
+		case <-s.speech.begun:
+			early = media.FrameTime
 		case <-s.ctx.Done():
 			return
 		}
@@ -185,7 +188,7 @@ func (s *Session) run() {
 		if s.with(func() { ready, e, prompt = s.ready, s.engine, s.checkTimers(time.Now()) }); prompt {
 			s.sayUnasked("Are you still there?")
 		}
-		for ; !ready.IsZero() && sent <= time.Since(ready); sent += media.FrameTime {
+		for ; !ready.IsZero() && sent <= time.Since(ready)+early; sent += media.FrameTime {
 			var pcm []int16
 			s.with(func() { pcm = s.nextSound() })
 			e.send(pcm, sent)

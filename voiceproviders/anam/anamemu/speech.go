@@ -30,7 +30,8 @@ type speech struct {
 	open     []*stream          // not yet spoken to their end
 	queue    []piece
 	frame    [frameSamples]int16
-	sequence int // of the next passthrough chunk
+	begun    chan struct{} // for Quirks.Instant
+	sequence int           // of the next passthrough chunk
 }
 
 type stream struct {
@@ -96,6 +97,9 @@ func (s *Session) enqueue(p piece) {
 	}
 	if s.quirks.EarlyText {
 		s.reportSpeech(p, false)
+	}
+	if s.quirks.Instant && len(s.speech.queue) == 0 && len(s.speech.begun) == 0 {
+		s.speech.begun <- struct{}{}
 	}
 	s.speech.queue = append(s.speech.queue, p)
 }

@@ -1,6 +1,7 @@
 // What the page remembers: the token in storage, where other tabs find it, and the open thread in the address.
 
-const TOKEN_KEY = 'sayso.token';
+/** The console keeps its token under the same key, so one sign-in serves both. */
+export const TOKEN_KEY = 'sayso.token';
 const fragment = () => new URLSearchParams(location.hash.slice(1));
 
 /**
@@ -13,8 +14,11 @@ const launch = (): { token?: string; assistant?: string } => history.state ?? {}
 export const linkedToken = () => fragment().get('token');
 export const linkedThread = () => fragment().get('thread') ?? undefined;
 export const linkedAssistant = () => fragment().get('assistant') ?? launch().assistant;
-/** A link that brings its own sign-in may not also open the microphone. */
-export const linkedCall = () => fragment().get('call') === '1' && !linkedToken();
+
+/** What a link needs in order to open the microphone. Only our own pages in this browser can know it. */
+export const callPass = () =>
+  stored((storage) => (storage['sayso.call-pass'] ??= crypto.getRandomValues(new Uint32Array(4)).join('-')) as string);
+export const linkedCall = () => fragment().has('call') && fragment().get('call') === callPass() && !linkedToken();
 
 export function showThreadInAddress(thread?: string) {
   history.replaceState(history.state, '', thread ? `#thread=${thread}` : location.pathname + location.search);

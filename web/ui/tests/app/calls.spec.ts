@@ -45,11 +45,16 @@ test('F19: "Try it" greets after a slow prompt; the call goes immersive, and gai
   const { page, network } = tab;
   await page.emulateMedia({ reducedMotion: 'no-preference' });
 
-  await page.goto(`${network.url}#token=${admin.token}&assistant=tutor&call=1`);
+  await page.goto(`${network.url}#token=${admin.token}&assistant=tutor`);
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('Tutor');
   await expect(page.getByRole('link', { name: 'Admin console' })).toBeVisible();
-  await expect(tab.callBar).toBeHidden(); // a link with its own token starts nothing
+  await page.goto('about:blank');
   await page.goto(`${network.url}#assistant=tutor&call=1`);
+  await expect(page.getByRole('button', { name: 'Start call' })).toBeVisible();
+  await expect(tab.callBar).toBeHidden(); // another site's link starts nothing
+  await page.goto(new URL('/console#/assistants', network.url).href);
+  const tryIt = await page.getByRole('link', { name: 'Try it Tutor' }).getAttribute('href');
+  await page.goto(new URL(tryIt!, network.url).href);
   await expect(tab.callState).toHaveText('Waiting for the microphone');
   await tab.press('Immersive view');
   expect(await world.connections()).toBe(0);

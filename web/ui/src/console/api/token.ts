@@ -1,15 +1,12 @@
-import { onTokenChanged, stored } from '../../state/address';
+import { onTokenChanged, stored, TOKEN_KEY } from '../../state/address';
 import { Store } from '../store';
 
-/** The learner's app keeps its token under the same key, so one sign-in serves both. */
-const KEY = 'sayso.token';
-
-export const token = new Store(stored((storage) => storage.getItem(KEY)));
+export const token = new Store(stored((storage) => storage.getItem(TOKEN_KEY)));
 /** Why the sign-in screen is showing, if not by choice. */
 export const signInNotice = new Store('');
 
 export function setToken(value: string | null) {
-  stored((storage) => (value ? storage.setItem(KEY, value) : storage.removeItem(KEY)));
+  stored((storage) => (value ? storage.setItem(TOKEN_KEY, value) : storage.removeItem(TOKEN_KEY)));
   signInNotice.set('');
   token.set(value);
 }

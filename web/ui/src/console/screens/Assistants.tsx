@@ -1,3 +1,4 @@
+import { callPass } from '../../state/address';
 import { api, sentence } from '../api/client';
 import type { AssistantView } from '../api/schema';
 import { useLoad } from '../api/useLoad';
@@ -10,7 +11,7 @@ export const loadAssistants = async () => (await api('GET /v1/admin/assistants')
 
 export function TryIt({ of: { name, title, voices, usable }, look }: { of: AssistantView; look?: string }) {
   if (!usable) return null;
-  const href = `/#assistant=${encodeURIComponent(name)}${voices?.length ? '&call=1' : ''}`;
+  const href = `/#assistant=${encodeURIComponent(name)}${voices?.length ? `&call=${callPass()}` : ''}`;
   return (
     <LinkButton look={`tinted ${look ?? ''}`} icon="voice" href={href} about={title || name}>
       Try it
