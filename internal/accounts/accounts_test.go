@@ -1,8 +1,8 @@
 package accounts
 
 import (
-	"context"
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"

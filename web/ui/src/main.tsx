@@ -3,6 +3,7 @@ import { App } from './app/App';
 import { Preferences } from './app/preferences';
 import { administers } from './app/Sidebar';
 import { Gate } from './app/Gate';
+import { setLanguage } from './language';
 import {
   forgetToken,
   linkedAssistant,
@@ -20,7 +21,10 @@ import './app/styles/index.css';
 
 const root = document.getElementById('app')!;
 const link = { assistant: linkedAssistant(), thread: linkedThread(), call: linkedCall() };
-const token = takeToken();
+const token = await takeToken(async (who) => {
+  await setLanguage(navigator.language);
+  return strings.gate.switchTo(who);
+});
 
 let queued = false;
 function changed() {
@@ -34,7 +38,7 @@ function draw() {
 }
 
 const preferences = new Preferences(() => {
-  session?.useMicrophone(preferences.chosen.microphone);
+  session?.chooseMicrophone(preferences.chosen.microphone);
   changed();
 });
 const session: Session | undefined = token

@@ -25,6 +25,7 @@ export const strings = {
     unreachable: { title: 'Sayso cannot be reached', text: 'Check your connection, then try again.' },
     operator: 'Running the server yourself? The demo prints a link when it starts.',
     signIn: 'Sign in',
+    switchTo: (who: string) => `This link signs you in as ${who}, in place of your own account. Continue?`,
     relaunch: 'Open Sayso again from your course.',
     retry: 'Try again',
   },

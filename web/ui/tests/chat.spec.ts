@@ -71,3 +71,21 @@ test('F5: typing instead of answering cancels the card, and the thread goes on',
   await expect(tab.steps.nth(1)).toContainText('It ran');
   expect(await world.calls()).toEqual(['book_session {"day":"Friday"}']);
 });
+
+test('a link replaces someone else’s sign-in only with a yes', async ({ visit, world }) => {
+  const { page, network } = await visit();
+  const stored = () => page.evaluate(() => localStorage.getItem('sayso.token'));
+  const [own, other] = [await stored(), await world.token('mallory')];
+  for (const [answer, kept] of [
+    ['dismiss', own],
+    ['accept', other],
+  ] as const) {
+    await page.goto('about:blank');
+    const asked = page.waitForEvent('dialog');
+    await page.goto(`${network.url}#token=${other}`, { waitUntil: 'commit' });
+    expect((await asked).message()).toContain('mallory');
+    await (await asked)[answer]();
+    await expect(page.getByRole('textbox')).toBeVisible();
+    expect(await stored()).toBe(kept);
+  }
+});

@@ -4,6 +4,7 @@ import { Cards } from '../components/Cards';
 import { Commands } from '../components/Commands';
 import { Composer, type ComposerHandle } from '../components/Composer';
 import { NoticeBar } from '../components/NoticeBar';
+import { useThreadCheck } from '../components/useThreadCheck';
 import { openInNewTab } from '../state/address';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
@@ -45,7 +46,6 @@ function SignedIn({ session, preferences }: Props) {
     <Commands assistant={assistant} spread={spread} onPick={(text) => composer.current?.fill(text)} />
   );
   const title = conversation.pending.length > 0 ? strings.titleWithCard : strings.product;
-  const lost = conversation.link === 'lost';
   const shown = { session, onClose: () => setPanel(undefined) };
 
   useEffect(() => {
@@ -57,10 +57,7 @@ function SignedIn({ session, preferences }: Props) {
     if (notice?.typeInstead) composer.current?.focus();
   }, [notice]);
 
-  // The thread may have been deleted on another device.
-  useEffect(() => {
-    if (lost) session.refresh();
-  }, [lost, session]);
+  useThreadCheck(session);
 
   return (
     <div class={immersive ? 'app immersive' : 'app'}>
@@ -85,7 +82,7 @@ function SignedIn({ session, preferences }: Props) {
           {assistant && (
             <Composer session={session} handle={composer} offerCall={!fresh && !call && !!assistant.voice} />
           )}
-          {!spread && commands}
+          {!spread && conversation.pending.length === 0 && commands}
           <p class="fine disclosure">
             {strings.aiNotice} {strings.translated}
           </p>

@@ -2,6 +2,7 @@ import { Icon } from '../components/Icon';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
 import type { PanelName } from './Panel';
+import { ThreadMenu } from './ThreadMenu';
 
 interface Props {
   session: Session;
@@ -44,36 +45,5 @@ export function Header({ session, immersive, onImmersive, onPanel }: Props) {
       </button>
       {thread && <ThreadMenu session={session} thread={thread} onDelete={() => onPanel('delete')} />}
     </header>
-  );
-}
-
-function ThreadMenu({ session, thread, onDelete }: { session: Session; thread: string; onDelete(): void }) {
-  const words = strings.thread;
-  const closing = { popovertarget: 'thread-menu', popovertargetaction: 'hide' } as const;
-  const save = (format: string, extension: string) =>
-    session.attempt(async () => {
-      const response = await session.api.fetch(`threads/${thread}/export?format=${format}`, {});
-      const href = URL.createObjectURL(await response.blob());
-      Object.assign(document.createElement('a'), { href, download: `sayso-${thread}.${extension}` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000); // the download reads it in its own time
-    });
-
-  return (
-    <>
-      <button class="button quiet round" popovertarget="thread-menu" aria-label={words.menu} title={words.menu}>
-        <Icon name="more" />
-      </button>
-      <div id="thread-menu" class="options" popover="auto">
-        <button class="row" {...closing} onClick={() => save('markdown', 'md')}>
-          {words.markdown}
-        </button>
-        <button class="row" {...closing} onClick={() => save('json', 'json')}>
-          {words.json}
-        </button>
-        <button class="row bad" {...closing} onClick={onDelete}>
-          {words.delete}
-        </button>
-      </div>
-    </>
   );
 }

@@ -1,6 +1,9 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Approvals } from '../app/Approvals';
-import { closePanel } from '../app/Panel';
+import { DeleteThread } from '../app/DeleteThread';
+import { MicrophonePicker } from '../app/MicrophonePicker';
+import { closePanel, Panel, type PanelName } from '../app/Panel';
+import { ThreadMenu } from '../app/ThreadMenu';
 import { Icon } from '../components/Icon';
 import { Orb } from '../components/Orb';
 import { strings } from '../strings';
@@ -12,13 +15,14 @@ export function Bubble({ controller }: { controller: Controller }) {
   const { host, problem, settings, focusRequests } = controller;
   const session = controller.session?.phase === 'ready' ? controller.session : undefined;
   const main = useRef<HTMLElement>(null);
-  const [history, setHistory] = useState(false);
+  const [panel, setPanel] = useState<PanelName>();
+  const onClose = () => setPanel(undefined);
   const pending = session?.conversation.pending ?? [];
   const newest = pending.at(-1)?.id;
 
   // Nothing may lie over a new card, or outlast its learner.
   useLayoutEffect(() => closePanel(), [newest]);
-  useLayoutEffect(() => setHistory(false), [session]);
+  useLayoutEffect(() => setPanel(undefined), [session]);
 
   useLayoutEffect(() => {
     if (focusRequests === 0 || !document.hasFocus()) return;
@@ -50,13 +54,27 @@ export function Bubble({ controller }: { controller: Controller }) {
         </h1>
         <output class="link-state">{session?.conversation.link === 'lost' && strings.reconnecting}</output>
         {session?.conversation.thread && !session.call && tool('plus', strings.sidebar.newThread, () => session.open())}
-        {session && tool('shield', strings.approvals.title, () => setHistory(true))}
+        {session && tool('shield', strings.approvals.title, () => setPanel('approvals'))}
+        {session && (
+          <ThreadMenu
+            session={session}
+            thread={session.conversation.thread}
+            onDelete={() => setPanel('delete')}
+            onSettings={() => setPanel('settings')}
+          />
+        )}
         {host && tool('close', strings.close, controller.close)}
       </header>
       {session && (
-        <Chat key={session.api.page} controller={controller} session={session} view={`${history} ${settings?.open}`} />
+        <Chat key={session.api.page} controller={controller} session={session} view={`${panel} ${settings?.open}`} />
       )}
-      {session && history && <Approvals session={session} onClose={() => setHistory(false)} />}
+      {session && panel === 'approvals' && <Approvals session={session} onClose={onClose} />}
+      {session && panel === 'delete' && <DeleteThread session={session} onClose={onClose} />}
+      {session && panel === 'settings' && (
+        <Panel session={session} title={strings.settings.title} onClose={onClose}>
+          <MicrophonePicker chosen={session.microphone} onPick={(id) => session.chooseMicrophone(id)} />
+        </Panel>
+      )}
       {!session && (problem ? <Refusal problem={problem} onRetry={controller.retry} /> : <Waiting />)}
     </main>
   );

@@ -6,6 +6,7 @@ import { Commands } from '../components/Commands';
 import { Composer, type ComposerHandle } from '../components/Composer';
 import { NoticeBar } from '../components/NoticeBar';
 import { Obscured } from '../components/useArming';
+import { useThreadCheck } from '../components/useThreadCheck';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
 import type { Controller } from './controller';
@@ -37,6 +38,8 @@ export function Chat({ controller: { sight, settings, openTab }, session, view }
   useEffect(() => {
     if (notice?.typeInstead && document.hasFocus()) composer.current?.focus();
   }, [notice]);
+
+  useThreadCheck(session);
 
   useEffect(() => {
     document.title = waiting ? strings.titleWithCard : strings.product;

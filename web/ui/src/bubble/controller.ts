@@ -5,7 +5,7 @@ import { Session } from '../state/session';
 import { setTheme } from '../theme';
 import { Host } from './host';
 import { Sight } from './sight';
-import { admit, fetchSite, type Pass, Problem, server, visitorToken } from './site';
+import { admit, fetchSite, type Pass, Problem, server, subjectOf, visitorToken } from './site';
 
 /** A token is renewed when this much of its life has gone. */
 const RENEW_AT = 0.8;
@@ -52,7 +52,10 @@ export class Controller {
       this.configure({ ...settings, assistant: assistant!, theme: theme!, language: language ?? navigator.language });
     }
     // Someone else may have signed in to the site in another tab.
-    document.addEventListener('visibilitychange', () => !document.hidden && this.session && this.signIn());
+    document.addEventListener(
+      'visibilitychange',
+      () => !document.hidden && this.host && this.settings && this.signIn(),
+    );
     addEventListener('focus', () => this.session?.refresh());
     addEventListener('pagehide', () => this.session?.leave());
   }
@@ -101,6 +104,7 @@ export class Controller {
           else this.report('no_voice', 'the assistant takes no calls');
         });
       case 'endCall':
+        this.session?.call?.hangUp(); // the microphone does not wait for a sign-in
         return this.whenSignedIn((session) => session.call?.hangUp());
     }
   }
@@ -133,11 +137,13 @@ export class Controller {
   }
 
   private async identify(renew: boolean) {
-    const { anonymous, assistants } = await this.site;
+    const { anonymous, assistants } = await (this.site = this.site.catch(fetchSite));
     const answer = this.host ? await this.host.token() : { jwt: this.link.get('token') };
     const { visit, open, assistant } = this.settings!;
     const jwt = answer.jwt || null;
     if (this.session && !renew && !answer.failure && jwt === this.jwt) return;
+    // The last learner goes now, even if the next cannot be let in.
+    if (!answer.failure && subjectOf(jwt) !== subjectOf(this.jwt)) this.drop();
     // A visitor is made only for someone who opens the bubble, since visitors are capped.
     if (!jwt && !open && !visitorToken(visit) && !answer.failure) return this.drop();
 
@@ -185,6 +191,7 @@ export class Controller {
     if (problem.passing && this.session) return this.renewIn(RETRY_MS);
     this.problem = problem;
     this.drop();
+    if (problem.passing) this.renewIn(RETRY_MS);
   }
 
   private renewIn(ms: number) {

@@ -33,7 +33,10 @@ const refusals: Record<number, ProblemCode> = { 403: 'site_off', 404: 'site_off'
 async function request<T>(path: string, body?: object): Promise<T> {
   const post = body && { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) };
   try {
-    const response = await fetch(new URL(`v1/auth/sites/${id}${path}`, server), post);
+    const response = await fetch(new URL(`v1/auth/sites/${id}${path}`, server), {
+      ...post,
+      signal: AbortSignal.timeout(15_000),
+    });
     const answer = await response.json();
     if (response.ok) return answer;
     const code = response.status >= 500 ? 'unreachable' : (refusals[response.status] ?? 'token_refused');
@@ -56,6 +59,15 @@ export async function admit({ jwt, failure }: TokenAnswer, anonymous: boolean, v
   const pass = await request<Pass>('/token', { anonymous, token: visitorToken(visit) });
   visitorToken(visit, pass.token);
   return pass;
+}
+
+/** Whom a JWT claims to be about. Only the server can say that it is true. */
+export function subjectOf(jwt?: string | null): unknown {
+  try {
+    return JSON.parse(atob(jwt!.split('.')[1]!.replaceAll('-', '+').replaceAll('_', '/'))).sub;
+  } catch {
+    return undefined;
+  }
 }
 
 let kept: { visit?: string; token?: string } = {};

@@ -125,7 +125,7 @@ export class Call {
   }
 
   /** Moves the call to another microphone. If that cannot be opened, the present one stays. */
-  async useMicrophone(device?: string) {
+  async chooseMicrophone(device?: string) {
     const microphone = await openMicrophone((this.device = device));
     if (typeof microphone === 'string') return;
     if (device === this.device) this.adopt(microphone);
@@ -150,8 +150,8 @@ export class Call {
     const track = microphone.getTracks()[0]!;
     track.enabled = !this.status.muted;
     track.addEventListener('ended', () => this.continueInText('mic_lost'));
-    this.peer?.useMicrophone(microphone);
-    this.socketAudio?.useMicrophone(microphone);
+    this.peer?.chooseMicrophone(microphone);
+    this.socketAudio?.chooseMicrophone(microphone);
     this.meters.microphone.follow(microphone);
     void this.context.resume(); // browsers let a page that is capturing make sound
     return true;
@@ -227,7 +227,7 @@ export class Call {
       return failed();
     }
     if (this.over) return this.release();
-    if (microphone !== this.microphone) this.socketAudio.useMicrophone(this.microphone!);
+    if (microphone !== this.microphone) this.socketAudio.chooseMicrophone(this.microphone!);
     this.meters.speaker.follow(this.socketAudio.output);
     this.checkSocketSound();
     this.announceSocketAudio();

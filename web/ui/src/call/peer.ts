@@ -43,7 +43,7 @@ export class Peer {
     );
   }
 
-  useMicrophone(microphone: MediaStream) {
+  chooseMicrophone(microphone: MediaStream) {
     if (!this.closed) this.connection?.getSenders()[0]?.replaceTrack(microphone.getAudioTracks()[0]!).catch(this.fail);
   }
 

@@ -7,7 +7,7 @@ export interface SocketAudio {
   readonly format: AudioFormat;
   /** What goes to the loudspeaker. */
   readonly output: AudioNode;
-  useMicrophone(microphone: MediaStream): void;
+  chooseMicrophone(microphone: MediaStream): void;
   play(packet: ArrayBuffer): void;
   flush(): void;
   close(): void;
@@ -36,7 +36,7 @@ export async function openSocketAudio(
   return {
     format: codec.format,
     output: node,
-    useMicrophone(next) {
+    chooseMicrophone(next) {
       source.disconnect();
       source = context.createMediaStreamSource(next);
       source.connect(node);

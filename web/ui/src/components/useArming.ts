@@ -22,7 +22,9 @@ export function useArming(layout: string) {
     const timer = setTimeout(() => setArmedFor(moment), ARM_MS);
     const disturb = () => setDisturbances((count) => count + 1);
     document.addEventListener('visibilitychange', disturb);
+    if (parent === window) addEventListener('focus', disturb); // a frame gets the focus from every first click
     return () => {
+      removeEventListener('focus', disturb);
       clearTimeout(timer);
       document.removeEventListener('visibilitychange', disturb);
     };
@@ -38,8 +40,8 @@ export function useArming(layout: string) {
     'aria-disabled': !armed,
     onPointerDown: () => press(!armed),
     onKeyDown: ({ key, repeat }: KeyboardEvent) => (key === 'Enter' || key === ' ') && press(!armed || repeat),
-    onClick() {
-      if (armed && !earlyRef.current) approve();
+    onClick({ detail: clicks }: MouseEvent) {
+      if (armed && clicks < 2 && !earlyRef.current) approve();
       earlyRef.current = false;
     },
   });

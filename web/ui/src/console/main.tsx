@@ -1,5 +1,7 @@
 import { render } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
+import { acceptLinked } from '../state/address';
+import { strings } from '../strings';
 import { api, sentence } from './api/client';
 import { setToken, signInNotice, token } from './api/token';
 import { useLoad } from './api/useLoad';
@@ -26,9 +28,12 @@ function Console() {
 
   // Where OpenID Connect ends.
   useLayoutEffect(() => {
-    if (given) setToken(given.replaceAll(/[^!-~]/g, '?'));
-    if (error) signInNotice.set(sentence(error));
-    if (given || error) replaceAddress('');
+    void (async () => {
+      const accepted = given && (await acceptLinked(given, async (who) => strings.gate.switchTo(who)));
+      if (accepted) setToken(accepted);
+      if (error) signInNotice.set(sentence(error));
+      if (given || error) replaceAddress('');
+    })();
   }, [given, error]);
 
   if (given || error) return null;

@@ -24,6 +24,7 @@ export default {
     unreachable: { title: 'No se puede conectar con Sayso', text: 'Revisa tu conexión e inténtalo de nuevo.' },
     operator: '¿Ejecutas tú el servidor? La demostración muestra un enlace al arrancar.',
     signIn: 'Iniciar sesión',
+    switchTo: (who: string) => `Este enlace inicia tu sesión como ${who}, en lugar de tu propia cuenta. ¿Continuar?`,
     relaunch: 'Abre Sayso de nuevo desde tu curso.',
     retry: 'Reintentar',
   },

@@ -27,6 +27,7 @@ export default {
     unreachable: { title: 'Sayso est injoignable', text: 'Vérifiez votre connexion, puis réessayez.' },
     operator: 'Vous gérez le serveur\u00a0? La démo affiche un lien au démarrage.',
     signIn: 'Se connecter',
+    switchTo: (who: string) => `Ce lien vous connecte en tant que ${who}, à la place de votre compte. Continuer ?`,
     relaunch: 'Rouvrez Sayso depuis votre cours.',
     retry: 'Réessayer',
   },

@@ -29,7 +29,9 @@ function stored(area: 'localStorage' | 'sessionStorage', key: string, value?: nu
 }
 
 class SaysoBubble extends HTMLElement implements SaysoBubbleElement {
-  static observedAttributes = 'site assistant theme position language context label token-url preload'.split(' ');
+  static observedAttributes = 'site assistant theme position language context label token-url preload hidden'.split(
+    ' ',
+  );
 
   #box = document.createElement('div');
   #launcher = document.createElement('button');
@@ -109,7 +111,11 @@ class SaysoBubble extends HTMLElement implements SaysoBubbleElement {
   connectedCallback() {
     const options = { signal: (this.#listening = new AbortController()).signal };
     addEventListener('message', this.#receive, options);
-    addEventListener('storage', ({ key }) => key === this.#key && this.#wake(), options);
+    addEventListener(
+      'storage',
+      ({ key, newValue }) => key === this.#key && (newValue === '0' ? this.reset() : this.#wake()),
+      options,
+    );
     addEventListener('load', this.#wake, options);
     document.addEventListener('visibilitychange', this.#draw, options);
     // Where the frame fills the screen, the focus must not go on unseen behind it.
@@ -132,6 +138,7 @@ class SaysoBubble extends HTMLElement implements SaysoBubbleElement {
   attributeChangedCallback(name: string, before: string | null, after: string | null) {
     if (before === after || !this.#listening) return;
     if (name === 'site') this.#unload();
+    if (name === 'hidden' && after !== null) this.endCall(); // nothing would show that the microphone is on
     if (name === 'token-url' && this.#link === 'live') this.#post({ type: 'identify' });
     this.#update();
     this.#wake();
@@ -238,9 +245,10 @@ class SaysoBubble extends HTMLElement implements SaysoBubbleElement {
     const response = await fetch(url, {
       mode: 'same-origin',
       cache: 'no-store',
+      redirect: 'manual',
       signal: AbortSignal.timeout(TOKEN_MS),
     });
-    if (response.status === 401 || response.status === 403) return {};
+    if (response.status === 401 || response.status === 403 || response.type === 'opaqueredirect') return {};
     return response.ok ? { jwt: await response.text() } : { failure: `token-url answered ${response.status}` };
   }
 

@@ -39,7 +39,9 @@ export class Api {
     this.json<CallInfo>('POST', 'calls', { assistant, thread_id: thread, page: this.page, context: this.context });
   continueInText = (call: string) => this.fetch(`calls/${call}/continue-in-text`, { method: 'POST' });
   approval = (id: string) => this.json<Approval>('GET', `approvals/${id}`);
-  decide = (id: string, decision: Decision) => this.json<Approval>('POST', `approvals/${id}/decision`, { decision });
+  /** A stalled request must not lock the card. Deciding again is safe: the first decision wins. */
+  decide = (id: string, decision: Decision) =>
+    this.json<Approval>('POST', `approvals/${id}/decision`, { decision }, AbortSignal.timeout(8000));
   extend = (id: string) => this.json<Approval>('POST', `approvals/${id}/extend`);
   grants = (thread: string) => this.json<{ grants: Grant[] }>('GET', `grants?thread_id=${thread}`);
   revoke = (grant: string) => this.fetch(`grants/${grant}`, { method: 'DELETE' });
@@ -63,8 +65,8 @@ export class Api {
     throw new Refusal(response.status, problem.detail ?? problem.title ?? `HTTP ${response.status}`);
   }
 
-  async json<T>(method: string, path: string, body?: object): Promise<T> {
-    return (await this.fetch(path, { method, body: body && JSON.stringify(body) })).json();
+  async json<T>(method: string, path: string, body?: object, signal?: AbortSignal): Promise<T> {
+    return (await this.fetch(path, { method, signal, body: body && JSON.stringify(body) })).json();
   }
 
   private url(path: string) {

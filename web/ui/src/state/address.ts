@@ -1,5 +1,7 @@
 // What the page remembers: the token in storage, where other tabs find it, and the open thread in the address.
 
+import type { Me } from '../protocol/types';
+
 /** The console keeps its token under the same key, so one sign-in serves both. */
 export const TOKEN_KEY = 'sayso.token';
 const fragment = () => new URLSearchParams(location.hash.slice(1));
@@ -25,13 +27,32 @@ export function showThreadInAddress(thread?: string) {
 }
 
 /** Takes the token out of a sign-in link, or else finds the last one used. */
-export function takeToken(): string | null {
-  const linked = linkedToken()?.replaceAll(/[^!-~]/g, '?'); // a mangled link should be refused, not fail to send
+export async function takeToken(question: (who: string) => Promise<string>): Promise<string | null> {
+  const [offered, assistant] = [linkedToken(), linkedAssistant()];
+  if (offered) showThreadInAddress(linkedThread());
+  const linked = offered && (await acceptLinked(offered, question));
   if (!linked) return launched ? (launch().token ?? null) : stored((storage) => storage.getItem(TOKEN_KEY));
-  if (launched) history.replaceState({ token: linked, assistant: linkedAssistant() }, '');
+  if (launched) history.replaceState({ token: linked, assistant }, '');
   else stored((storage) => storage.setItem(TOKEN_KEY, linked));
-  showThreadInAddress(linkedThread());
   return linked;
+}
+
+/** Any site can link here with a token of its own, so one that replaces someone else's sign-in needs a yes. */
+export async function acceptLinked(
+  offered: string,
+  question: (who: string) => Promise<string>,
+): Promise<string | null> {
+  const linked = offered.replaceAll(/[^!-~]/g, '?'); // a mangled link should be refused, not fail to send
+  const current = launched ? null : stored((storage) => storage.getItem(TOKEN_KEY));
+  if (!current || current === linked) return linked;
+  const [from, to] = await Promise.all([whoIs(current), whoIs(linked)]);
+  if (!from || (to?.workspace === from.workspace && to.user === from.user)) return linked;
+  return to && confirm(await question(`${to.email ?? to.user} (${to.workspace})`)) ? linked : null;
+}
+
+async function whoIs(token: string): Promise<Me | undefined> {
+  const response = await fetch('v1/me', { headers: { Authorization: `Bearer ${token}` } }).catch(() => undefined);
+  return response?.ok ? response.json() : undefined;
 }
 
 /** Opens what this page shows in a tab of its own. */

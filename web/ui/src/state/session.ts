@@ -115,10 +115,10 @@ export class Session {
     void call.start(this.assistant!.name, this.conversation.thread, this.microphone);
   };
 
-  useMicrophone(microphone?: string) {
+  chooseMicrophone(microphone?: string) {
     if (microphone === this.microphone) return;
     this.set({ microphone });
-    void this.call?.useMicrophone(microphone);
+    void this.call?.chooseMicrophone(microphone);
   }
 
   deleteThread = (id: string) =>

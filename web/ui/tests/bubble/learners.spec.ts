@@ -104,3 +104,26 @@ test('the token is renewed through the callback, and the conversation goes on', 
   expect(partner.tokensAsked).toBe(0);
   expect((await course.events()).filter((name) => name === 'sayso-ready')).toHaveLength(1);
 });
+
+test('a learner leaves the screen even if the next cannot be let in', async ({ course, partner }) => {
+  const tab = await course.open(partner.page(WRITER));
+  await expect(tab.textBox).toBeVisible();
+  await course.page.route('**/v1/auth/sites/*/token', (route) => route.fulfill({ status: 503, json: {} }));
+  await course.script((bubble, jwt) => bubble.identify(jwt), sign({ sub: 'the next' }));
+  await expect(tab.textBox).toBeHidden();
+});
+
+test('a learner can export and delete their thread in the bubble', async ({ course, partner }) => {
+  const tab = await course.open(partner.page(WRITER));
+  await course.script((bubble) => bubble.send('Remember the lighthouse'));
+  await expect(tab.page.getByText('Remember the lighthouse').first()).toBeVisible();
+  const menu = tab.page.locator('button[popovertarget="thread-menu"]').first();
+  await menu.click();
+  const download = course.page.waitForEvent('download');
+  await tab.press('Export as Markdown');
+  expect((await download).suggestedFilename()).toMatch(/\.md$/);
+  await menu.click();
+  await tab.press('Delete conversation');
+  await tab.page.getByRole('dialog').getByRole('button', { name: 'Delete conversation' }).click();
+  await expect(tab.page.getByText('Remember the lighthouse')).toHaveCount(0);
+});
