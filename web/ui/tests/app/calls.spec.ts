@@ -45,6 +45,7 @@ test('F19: "Try it" greets after a slow prompt; the call goes immersive, and gai
   const { page, network } = tab;
   await page.emulateMedia({ reducedMotion: 'no-preference' });
 
+  page.once('dialog', (question) => question.accept()); // the admin takes the learner's place
   await page.goto(`${network.url}#token=${admin.token}&assistant=tutor`);
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('Tutor');
   await expect(page.getByRole('link', { name: 'Admin console' })).toBeVisible();
@@ -53,7 +54,7 @@ test('F19: "Try it" greets after a slow prompt; the call goes immersive, and gai
   await expect(page.getByRole('button', { name: 'Start call' })).toBeVisible();
   await expect(tab.callBar).toBeHidden(); // another site's link starts nothing
   await page.goto(new URL('/console#/assistants', network.url).href);
-  const tryIt = await page.getByRole('link', { name: 'Try it Tutor' }).getAttribute('href');
+  const tryIt = await page.getByRole('link', { name: 'Try it Tutor', exact: true }).getAttribute('href');
   await page.goto(new URL(tryIt!, network.url).href);
   await expect(tab.callState).toHaveText('Waiting for the microphone');
   await tab.press('Immersive view');

@@ -51,7 +51,7 @@ export const test = base.extend<Fixtures>({
     const faults: string[] = [];
     const watch = (page: Page) => {
       page.on('pageerror', (error) => faults.push(String(error.stack)));
-      page.on('dialog', (dialog) => faults.push(`a script ran: ${dialog.message()}`));
+      page.on('dialog', (dialog) => dialog.type() === 'alert' && faults.push(`a script ran: ${dialog.message()}`));
       page.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
     };
 
