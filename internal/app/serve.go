@@ -64,16 +64,16 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
 	}
 	fmt.Fprintf(out, "Sayso is listening on http://%s (media port %d)\n", address, options.WebRTC.Port())
+	cfg.Listen = address.String()
+	if err := app.printSetupLink(ctx, out, BaseURL(cfg)); err != nil {
+		return err
+	}
 	if withDemo {
 		token, err := app.Tokens.Issue(auth.Learner{Workspace: DemoWorkspace, ID: "learner", Role: auth.RoleOwner}, demoLinkLifetime)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "\nOpen the demo:\n\n  http://%s/#token=%s\n\nOr see it as a bubble on a partner's site:\n\n  %s\n\n", address, token, partnerLink)
-	}
-	cfg.Listen = address.String()
-	if err := app.printSetupLink(ctx, out, BaseURL(cfg)); err != nil {
-		return err
+		fmt.Fprintf(out, "\nSee the bubble on a partner's site:\n\n  %s\n\nOpen the demo:\n\n  http://%s/#token=%s\n\n", partnerLink, address, token)
 	}
 	select {
 	case <-ctx.Done():
