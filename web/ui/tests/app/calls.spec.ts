@@ -45,6 +45,8 @@ test('F19: "Try it" greets after a slow prompt; the call goes immersive, and gai
   const { page, network } = tab;
   await page.emulateMedia({ reducedMotion: 'no-preference' });
 
+  await expect(tab.textBox).toBeVisible(); // a page that is still starting would clear the next link's fragment
+  await page.goto('about:blank');
   page.once('dialog', (question) => question.accept()); // the admin takes the learner's place
   await page.goto(`${network.url}#token=${admin.token}&assistant=tutor`);
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('Tutor');

@@ -98,6 +98,11 @@ test('a card that is faded, covered, tiny or just moved takes no click', async (
   const { x, y } = (await button.boundingBox())!;
   await page.mouse.move(x - 380, y + 20);
   await style('right:420px');
+  // The press comes once the move has been drawn.
+  await page.evaluate(async () => {
+    await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+  });
   await page.mouse.down();
   await page.mouse.up();
   await expect(button).toBeEnabled();
