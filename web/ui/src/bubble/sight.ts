@@ -13,6 +13,7 @@ export class Sight {
   disturbances = 0;
   private inView = false;
   private pointer?: PointerEvent;
+  private moved?: PointerEvent;
 
   constructor(private readonly changed: () => void) {
     const options = { threshold: IN_VIEW, trackVisibility: true, delay: 100 };
@@ -38,6 +39,10 @@ export class Sight {
   private track = (now: PointerEvent) => {
     const before = this.pointer ?? now;
     this.pointer = now;
+    // A mouse is pressed where it last moved to. If not, the frame has come to it.
+    if (now.type === 'pointermove') this.moved = now;
+    const away = this.moved ? Math.hypot(now.clientX - this.moved.clientX, now.clientY - this.moved.clientY) : Infinity;
+    if (now.type === 'pointerdown' && now.pointerType === 'mouse' && away > SLIP_PX) this.disturb();
     // At any zoom from 50% up, the pointer's path in the frame differs from its path on the screen by less than its length.
     const [x, y] = [now.screenX - before.screenX, now.screenY - before.screenY];
     const slip = Math.hypot(now.clientX - before.clientX - x, now.clientY - before.clientY - y);
