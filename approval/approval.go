@@ -60,12 +60,19 @@ type Subject struct {
 	Fingerprint string `json:"-"`
 }
 
+// Origin says who asks, when that is not the thread's own assistant.
+type Origin struct {
+	ActivityID string `json:"activity_id,omitempty" doc:"The delegated task that asks."`
+	Requester  string `json:"requester,omitempty" doc:"The agent that asks, or the name of the MCP secret."`
+}
+
 // Approval is the one record of a gated tool call. A card is its picture.
 type Approval struct {
 	ID    string `json:"id"`
 	State State  `json:"state" enum:"pending,approved,denied,expired,cancelled"`
 	Run   Run    `json:"run" enum:"not_run,running,succeeded,failed,unknown"`
 	Subject
+	Origin
 	Description    string          `json:"description,omitempty"`
 	Arguments      json.RawMessage `json:"arguments"`
 	ArgumentsJSON  string          `json:"arguments_json" doc:"The same as text, for readers whose JSON parser rounds large integers."`

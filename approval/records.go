@@ -9,12 +9,12 @@ import (
 )
 
 const columns = `id, workspace, learner, thread_id, call_id, connector, tool, fingerprint, description, arguments, window_ms,
-	created_at, expires_at, extensions_left, state, run, decision, reason, result, revision`
+	created_at, expires_at, extensions_left, state, run, decision, reason, result, revision, activity_id, requester`
 
 func fields(a *Approval) []any {
 	return []any{&a.ID, &a.Learner.Workspace, &a.Learner.ID, &a.ThreadID, &a.CallID, &a.Connector, &a.Tool, &a.Fingerprint,
 		&a.Description, &a.ArgumentsJSON, &a.WindowMS, store.Time(&a.CreatedAt), store.Time(&a.ExpiresAt), &a.ExtensionsLeft,
-		&a.State, &a.Run, &a.Decision, &a.Reason, &a.Result, &a.Revision}
+		&a.State, &a.Run, &a.Decision, &a.Reason, &a.Result, &a.Revision, &a.ActivityID, &a.Requester}
 }
 
 func find(ctx context.Context, q store.Querier, where string, args ...any) ([]Approval, error) {
@@ -94,12 +94,12 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, a *Approval, action, a
 		return err
 	}
 	written, err := tx.ExecContext(ctx, `INSERT INTO approvals (`+columns+`)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
 		ON CONFLICT (id) DO UPDATE SET expires_at = $13, extensions_left = $14, state = $15, run = $16, decision = $17,
-			reason = $18, result = $19, revision = $20 WHERE approvals.revision = $21`,
+			reason = $18, result = $19, revision = $20 WHERE approvals.revision = $23`,
 		a.ID, a.Learner.Workspace, a.Learner.ID, a.ThreadID, a.CallID, a.Connector, a.Tool, a.Fingerprint, a.Description,
 		a.ArgumentsJSON, a.WindowMS, a.CreatedAt.UnixMicro(), a.ExpiresAt.UnixMicro(), a.ExtensionsLeft, a.State, a.Run,
-		a.Decision, a.Reason, a.Result, a.Revision, readAt)
+		a.Decision, a.Reason, a.Result, a.Revision, a.ActivityID, a.Requester, readAt)
 	if err != nil {
 		return err
 	}

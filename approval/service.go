@@ -39,6 +39,7 @@ func Topic(learner auth.Learner) string { return "approvals:" + learner.Key() }
 type Request struct {
 	ID string
 	Subject
+	Origin
 	CallID      string
 	Description string
 	Arguments   json.RawMessage
@@ -86,7 +87,7 @@ func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (A
 
 func (s *Service) open(ctx context.Context, req Request) (Approval, error) {
 	a := Approval{
-		ID: req.ID, State: Pending, Run: NotRun, Subject: req.Subject, CallID: req.CallID, Description: req.Description,
+		ID: req.ID, State: Pending, Run: NotRun, Subject: req.Subject, Origin: req.Origin, CallID: req.CallID, Description: req.Description,
 		ArgumentsJSON: string(req.Arguments), WindowMS: req.Window.Milliseconds(), ExtensionsLeft: MaxExtensions,
 	}
 	a.derive()

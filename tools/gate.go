@@ -43,6 +43,7 @@ type Caller struct {
 	Assistant string
 	ThreadID  string // empty in an unbound call
 	CallID    string // empty in text chat
+	approval.Origin
 	// Scope is the provider session, within which call ids are unique.
 	Scope string
 	// Offered is what the model was shown.
@@ -177,7 +178,7 @@ func (p *passage) seekPermit(ctx context.Context) error {
 	}
 	const longestDescription = 1024
 	card, err := p.gate.approvals.Ask(ctx, approval.Request{
-		ID: p.step.ID, Subject: p.subject(), CallID: p.caller.CallID, Window: p.caller.Window,
+		ID: p.step.ID, Subject: p.subject(), Origin: p.caller.Origin, CallID: p.caller.CallID, Window: p.caller.Window,
 		Description: shorten(p.tool.Description, longestDescription), Arguments: p.step.Arguments,
 	}, p.caller.OnApproval)
 	switch {
@@ -215,10 +216,13 @@ func (p *passage) send(ctx context.Context) Step {
 	defer detach()
 
 	var refused error
-	output, err := p.tool.connector.Source.Run(running, Request{Learner: p.caller.Learner, Tool: p.step.Tool, Arguments: p.step.Arguments, Commit: func() error {
-		refused = p.commit(ctx, detach)
-		return refused
-	}})
+	output, err := p.tool.connector.Source.Run(running, Request{
+		Learner: p.caller.Learner, Caller: &p.caller, StepID: p.step.ID, Tool: p.step.Tool, Arguments: p.step.Arguments,
+		Commit: func() error {
+			refused = p.commit(ctx, detach)
+			return refused
+		},
+	})
 	_, notRun := errors.AsType[*NotRunError](err)
 	sent := p.step.Permit != ""
 	switch {

@@ -38,7 +38,10 @@ type Definition struct {
 // Request is one run of a tool.
 type Request struct {
 	// Learner is who signed in. It never comes from the model.
-	Learner   auth.Learner
+	Learner auth.Learner
+	// Caller and StepID say where the request comes from.
+	Caller    *Caller
+	StepID    string
 	Tool      string
 	Arguments json.RawMessage
 	// Commit must be called once, when the source is connected and about to send.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -33,6 +34,13 @@ type assistant struct {
 	lease *lease
 }
 
+// Extra returns connectors that an assistant has beside its attachments. The gate
+// asks at each step, so it answers from memory, with the same *tools.Connector until that changes.
+type Extra func(learner auth.Learner, assistant *AssistantForm) []*tools.Connector
+
+// Offer adds extra to every assistant. It is called before any conversation starts.
+func (s *Service) Offer(extra Extra) { s.extras = append(s.extras, extra) }
+
 // build makes a's providers. It does without those that cannot be made, but never
 // lets the command assistant stand in for a text model.
 func (s *Service) build(a *assistant) {
@@ -45,7 +53,11 @@ func (s *Service) build(a *assistant) {
 		Name: form.Name, Title: cmp.Or(form.Title, form.Name), Instructions: form.Instructions, Greeting: form.Greeting, Language: form.Language,
 		Model: commands.New(), ModelLabel: "Offline", CommandsOnly: true,
 		Catalog: tools.NewLiveCatalog(func(learner auth.Learner) []*tools.Connector {
-			return s.snapshot(learner.Workspace).attached[audience{id, learner.Role}]
+			attached := slices.Clip(s.snapshot(learner.Workspace).attached[audience{id, learner.Role}])
+			for _, extra := range s.extras {
+				attached = append(attached, extra(learner, &form)...)
+			}
+			return attached
 		}),
 	}
 	var chain []llm.Model

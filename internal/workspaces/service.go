@@ -38,6 +38,7 @@ type Service struct {
 	options   Options
 	providers Providers
 	checkers  []checker
+	extras    []Extra
 
 	changing chan struct{} // held from reading a snapshot to publishing the next
 	testing  chan struct{} // bounds the tests under way
