@@ -33,7 +33,15 @@ type Learner struct {
 	Course string `json:"course,omitempty"`
 	// Terms are that site's, if there is one.
 	Terms *Terms `json:"-"`
+	// OutsideAgent is set when the words come not from the person but from a program
+	// that acts for them through /v1/mcp, and is what cards call that program. It
+	// passes with the Learner to every conversation and delegated task that follows.
+	// Whatever Role says, such a caller never gets a tool that changes the workspace.
+	OutsideAgent string `json:"-"`
 }
+
+// AdministersInPerson reports whether the learner may be offered, and may run, the admins' chat tools.
+func (l Learner) AdministersInPerson() bool { return l.Role.Administers() && l.OutsideAgent == "" }
 
 // Key identifies the learner across workspaces.
 func (l Learner) Key() string { return l.Workspace + "\x00" + l.ID }
