@@ -122,7 +122,9 @@ func (s *Session) newEngine() (*engine, error) {
 	codecs.RegisterFeedback(webrtc.RTCPFeedback{Type: webrtc.TypeRTCPFBTransportCC}, webrtc.RTPCodecTypeVideo)
 	api := webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithMediaEngine(codecs), webrtc.WithInterceptorRegistry(interceptors))
 
-	e := &engine{}
+	// The encoder's first frame is silence, as the decoder's is. Each predicts a frame's
+	// energy from the one before, so the first word would otherwise start 28 dB too soft.
+	e := &engine{speaking: true}
 	var errs [5]error
 	e.clip, errs[0] = loadClip(s.quirks.Codec)
 	e.encoder, errs[1] = media.NewEncoder(rate)
@@ -234,7 +236,6 @@ func (s *Session) listen(track *webrtc.TrackRemote) {
 
 // send sends one frame of sound, nil for silence, and the picture if one is due at that time.
 func (e *engine) send(pcm []int16, at time.Duration) {
-
 	packet := []byte{0xf8, 0xff, 0xfe} // 20 ms of silence
 	if pcm != nil {
 		packet, _ = e.encoder.Encode(pcm) // a whole frame always encodes
