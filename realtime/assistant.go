@@ -30,6 +30,8 @@ type Assistant struct {
 	ModelLabel   string
 	CommandsOnly bool
 	Catalog      *tools.Catalog
+	// Delegates names the assistants that it may hand work to.
+	Delegates []string
 	// Hold, if set, keeps Voices open until release, even once the assistant has been replaced.
 	Hold func() (release func())
 }

@@ -38,10 +38,14 @@ type Learner struct {
 	// passes with the Learner to every conversation and delegated task that follows.
 	// Whatever Role says, such a caller never gets a tool that changes the workspace.
 	OutsideAgent string `json:"-"`
+	// Delegated is set for an agent, whose task came from another assistant. It gets no such tool either.
+	Delegated bool `json:"-"`
 }
 
 // AdministersInPerson reports whether the learner may be offered, and may run, the admins' chat tools.
-func (l Learner) AdministersInPerson() bool { return l.Role.Administers() && l.OutsideAgent == "" }
+func (l Learner) AdministersInPerson() bool {
+	return l.Role.Administers() && l.OutsideAgent == "" && !l.Delegated
+}
 
 // Key identifies the learner across workspaces.
 func (l Learner) Key() string { return l.Workspace + "\x00" + l.ID }

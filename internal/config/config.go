@@ -77,6 +77,11 @@ type Limits struct {
 	SpeechQueued      time.Duration `yaml:"speech_queued"`
 	CallLength        time.Duration `yaml:"call_length"`
 	CallSilence       time.Duration `yaml:"call_silence"`
+	Agents            int           `yaml:"agents"`
+	AgentDepth        int           `yaml:"agent_depth"`
+	AgentTime         time.Duration `yaml:"agent_time"`
+	AgentCard         time.Duration `yaml:"agent_card"`
+	PlanSteps         int           `yaml:"plan_steps"`
 }
 
 // Workspace is a tenant. Workspaces share nothing.
@@ -121,6 +126,8 @@ type Assistant struct {
 	Model        []Model  `yaml:"model"`
 	Prompts      Prompts  `yaml:"prompts"`
 	Connectors   []string `yaml:"connectors"`
+	// Delegates are the assistants that it may hand work to.
+	Delegates []string `yaml:"delegates"`
 	// Attachments are connectors with limits of their own.
 	Attachments []Attachment `yaml:"attachments"`
 	Roles       []string     `yaml:"roles" text:"lower"` // empty means all
@@ -179,6 +186,11 @@ func Default() Config {
 			ToolRunTime:       time.Minute,
 			SpeechQueued:      5 * time.Minute,
 			CallLength:        2 * time.Hour,
+			Agents:            8,
+			AgentDepth:        2,
+			AgentTime:         30 * time.Minute,
+			AgentCard:         3 * time.Minute,
+			PlanSteps:         20,
 			CallSilence:       5 * time.Minute,
 		},
 	}

@@ -95,6 +95,7 @@ func (p *problems) workspace(path string, workspace Workspace, models map[string
 		at := index(path+".assistants", i)
 		p.name(at, assistant.Name, seen)
 		p.assistant(at, assistant, connectors, models)
+		p.delegates(at, assistant.Delegates, workspace.Assistants)
 	}
 }
 

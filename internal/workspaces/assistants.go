@@ -41,6 +41,7 @@ func (w *workspace) view(a *assistant) AssistantView {
 		view.Problems = append(view.Problems, problem.Error())
 	}
 	view.Voices, view.Attachments = slices.Clone(a.form.Voices), slices.Clone(a.form.Attachments)
+	view.Delegates = cleanList(a.form.Delegates)
 	for i, v := range view.Voices {
 		view.Voices[i].Options = maps.Clone(v.Options)
 		maps.DeleteFunc(view.Voices[i].Options, func(name, _ string) bool { return !adminOption(v.Provider, name) })
@@ -133,7 +134,18 @@ func (s *Service) checkAssistant(w *workspace, a, old *assistant) error {
 			Tools: m.toolNames(at+"tools", attachment.Tools, s.options.Config.Limits.ToolsPerConnector)}
 	}
 	form.fillIn()
+	m.delegates(w, form, old)
 	return m.err()
+}
+
+// delegates refuses unknown names. One that has been removed may stay listed, in case it comes back.
+func (m *mistakes) delegates(w *workspace, form *AssistantForm, old *assistant) {
+	for i, name := range form.Delegates {
+		known := name == form.Name || slices.ContainsFunc(w.assistants, func(a *assistant) bool { return a.form.Name == name })
+		if !known && (old == nil || !slices.Contains(old.form.Delegates, name)) {
+			m.add(fmt.Sprintf("delegates[%d]", i), "this workspace has no such assistant")
+		}
+	}
 }
 
 // roles refuses an empty list, which whoever unticked every role did not mean as everyone.
@@ -150,7 +162,7 @@ func (f *AssistantForm) fillIn() {
 	}
 	f.Language, f.Roles = cmp.Or(f.Language, "en"), inOrder(f.Roles)
 	f.Models, f.Voices = append([]AssistantModel{}, f.Models...), append([]AssistantVoice{}, f.Voices...)
-	f.Attachments = append([]Attachment{}, f.Attachments...)
+	f.Attachments, f.Delegates = append([]Attachment{}, f.Attachments...), cleanList(f.Delegates)
 	for i := range f.Attachments {
 		a := &f.Attachments[i]
 		a.Tools, a.Enabled, a.Roles = cleanList(a.Tools), cmp.Or(a.Enabled, new(true)), inOrder(a.Roles)

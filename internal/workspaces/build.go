@@ -51,7 +51,7 @@ func (s *Service) build(a *assistant) {
 	form, id := a.form, a.id
 	live := &realtime.Assistant{
 		Name: form.Name, Title: cmp.Or(form.Title, form.Name), Instructions: form.Instructions, Greeting: form.Greeting, Language: form.Language,
-		Model: commands.New(), ModelLabel: "Offline", CommandsOnly: true,
+		Model: commands.New(), ModelLabel: "Offline", CommandsOnly: true, Delegates: form.Delegates,
 		Catalog: tools.NewLiveCatalog(func(learner auth.Learner) []*tools.Connector {
 			attached := slices.Clip(s.snapshot(learner.Workspace).attached[audience{id, learner.Role}])
 			for _, extra := range s.extras {

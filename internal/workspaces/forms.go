@@ -72,6 +72,7 @@ type AssistantForm struct {
 	Voices       []AssistantVoice `json:"voices" required:"false" maxItems:"8" doc:"In failover order. With none, it only chats."`
 	Roles        []auth.Role      `json:"roles" required:"false" doc:"Who may use it: owner, admin, learner, anonymous. All if left out; an empty list is refused."`
 	Attachments  []Attachment     `json:"attachments" required:"false"`
+	Delegates    []string         `json:"delegates" required:"false" maxItems:"32" doc:"The names of the assistants that it may hand work to."`
 }
 
 // AssistantPrompts replace the sentences that are spoken while a card waits.

@@ -91,7 +91,7 @@ func declaredForm(workspace string, d config.Assistant) AssistantForm {
 		return roles
 	}
 	form := AssistantForm{Name: d.Name, Title: d.Title, Instructions: d.Instructions, Greeting: d.Greeting, Language: d.Language,
-		Prompts: AssistantPrompts(d.Prompts), Roles: roles(d.Roles)}
+		Prompts: AssistantPrompts(d.Prompts), Roles: roles(d.Roles), Delegates: d.Delegates}
 	for _, m := range d.Model {
 		form.Models = append(form.Models, AssistantModel(m))
 	}

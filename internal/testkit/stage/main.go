@@ -2,6 +2,22 @@
 // model, an MCP server and an LTI platform, all on loopback. It prints one line of
 // JSON, with a Sayso configuration that uses them, the platform's registration and
 // the address of its controls, and runs until its standard input closes.
+//
+// The assistant "lead" may delegate to "researcher", "secretary" and "librarian". A test
+// scripts the model of each with POST /script/NAME and a list of llmemu.Rule. The first
+// rule whose "when" is in the newest message or tool result answers; with none, the
+// model repeats that message. An agent's first message is its task.
+//
+//	[{"when": "plan my week", "say": "Here is a plan.", "calls": [{"name": "agents__propose_plan", "arguments":
+//	    {"title": "Week", "steps": [{"id": "a", "title": "Book", "task": "book Monday", "assistant": "secretary", "depends_on": []}]}}]},
+//	 {"when": "ask", "calls": [{"name": "agents__delegate", "arguments": {"assistant": "secretary", "task": "book Monday"}}]},
+//	 {"when": "book Monday", "calls": [{"name": "records__book_session", "arguments": {"day": "Monday"}}]},
+//	 {"when": "denied", "calls": [{"name": "agents__give_up", "arguments": {"reason": "No booking."}}]},
+//	 {"when": "has ended", "say": "All done.", "delay_ms": 200}]
+//
+// A step for the assistant itself names "lead". The end of a task or plan reaches the
+// lead as a notice that holds "has ended". To see an agent's card time out in seconds,
+// start Sayso with SAYSO_LIMITS_AGENT_CARD=5s.
 package main
 
 import (
@@ -25,7 +41,7 @@ import (
 type object = map[string]any
 
 func main() {
-	records, tape := mcptest.New(tools...), new(tape)
+	records, tape, team := mcptest.New(tools...), new(tape), team{}
 	voices := map[string]emulator.Emulator{
 		"xai":    xaiemu.New(tutor()),
 		"gemini": geminiemu.New(tutor()),
@@ -35,8 +51,8 @@ func main() {
 	platform := ltiplatform.New()
 	origin := "http://" + serve(platform)
 	err := json.NewEncoder(os.Stdout).Encode(object{
-		"config":  configuration(records, voices),
-		"control": serve(controls(records, voices, tape, platform)),
+		"config":  configuration(records, voices, team),
+		"control": serve(controls(records, voices, team, tape, platform)),
 		"lti":     object{"origin": origin, "registration": ltiplatform.Registration(origin, "xai")},
 	})
 	if err != nil {
@@ -49,7 +65,7 @@ func main() {
 func serve(h http.Handler) string { return httptest.NewServer(h).Listener.Addr().String() }
 
 // configuration has an assistant for each voice, named after it, and "writer", which has only a text model.
-func configuration(records *mcptest.Server, voices map[string]emulator.Emulator) object {
+func configuration(records *mcptest.Server, voices map[string]emulator.Emulator, team team) object {
 	assistant := func(name, title, kind string, choice object) object {
 		return object{"name": name, "title": title, "connectors": []string{"records"}, kind: choice}
 	}
@@ -65,16 +81,18 @@ func configuration(records *mcptest.Server, voices map[string]emulator.Emulator)
 		assistants = append(assistants, assistant(name, "Tutor on "+name, "voice", choice))
 	}
 	writer := llmemu.New("local", storyteller())
+	models := object{"local": object{"api_key": llmemu.Key, "url": writer.URL(serve(writer))}}
+	assistants = append(assistants, team.join(models)...)
 	connector := object{"name": "records", "url": "http://" + serve(records), "skip_approval": []string{"check_library"}}
 	return object{
 		"network":    object{"allow": []string{"127.0.0.1/32"}},
 		"providers":  providers,
-		"models":     object{"local": object{"api_key": llmemu.Key, "url": writer.URL(serve(writer))}},
+		"models":     models,
 		"workspaces": []object{{"name": "school", "connectors": []object{connector}, "assistants": assistants}},
 	}
 }
 
-func controls(records *mcptest.Server, voices map[string]emulator.Emulator, tape *tape, platform *ltiplatform.Platform) http.Handler {
+func controls(records *mcptest.Server, voices map[string]emulator.Emulator, team team, tape *tape, platform *ltiplatform.Platform) http.Handler {
 	mux := http.NewServeMux()
 	get := func(path string, answer func() any) {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(answer()) })
@@ -101,6 +119,7 @@ func controls(records *mcptest.Server, voices map[string]emulator.Emulator, tape
 		return violations
 	})
 	get("/tape", tape.contents)
+	team.control(mux)
 	for name, voice := range voices {
 		mux.HandleFunc("POST /kill/"+name, func(http.ResponseWriter, *http.Request) {
 			voice.SetDown(true)
