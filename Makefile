@@ -9,13 +9,13 @@ export PATH := $(PATH):/usr/local/go/bin
 export CGO_ENABLED := 1
 export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
 
-.PHONY: build run test lint bench conformance needs-build needs-speech needs-test
+.PHONY: build run test lint bench conformance needs-build needs-speech needs-python needs-test
 .NOTPARALLEL:
 
 build: needs-build
 	go build -o bin/sayso ./cmd/sayso
 
-run: needs-speech build
+run: needs-speech needs-python build
 	bin/sayso serve --demo --data data
 
 # The linter has already run vet. Pointer checks would treble the time spent in SQLite, which is translated C.
@@ -28,7 +28,7 @@ lint: needs-build $(NODE_MODULES)
 	"$(LINT_DIR)/golangci-lint" run
 	cd web/ui && npm run check
 
-bench: needs-speech build
+bench: needs-speech needs-python build
 	go run ./internal/bench --sayso bin/sayso
 
 conformance: needs-build
@@ -39,6 +39,8 @@ needs-build:
 	@internal/setup/install.sh build
 needs-speech:
 	@internal/setup/install.sh build speech
+needs-python:
+	@internal/setup/install.sh python
 needs-test:
 	@internal/setup/install.sh build speech node python browser
 

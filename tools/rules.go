@@ -54,7 +54,11 @@ func (c *Connector) whileInService(ctx context.Context) (_ context.Context, rele
 func (t *tool) current(ctx context.Context, learner auth.Learner) (_ *tool, gated bool, _ error) {
 	const startAgain = " since this conversation began. A new call or message will use the new one."
 	attached := t.catalog.attached(learner)
-	i := slices.IndexFunc(attached, func(c *Connector) bool { return c.Name == t.connector.Name })
+	// Connectors share a name where each tool has rules of its own.
+	i := slices.IndexFunc(attached, func(c *Connector) bool { return c.Name == t.connector.Name && c.Address == t.connector.Address })
+	if i < 0 {
+		i = slices.IndexFunc(attached, func(c *Connector) bool { return c.Name == t.connector.Name })
+	}
 	if i < 0 || !attached[i].offers(t.Name) {
 		return t, true, Reason("An admin has switched the tool off.")
 	}

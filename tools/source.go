@@ -33,6 +33,8 @@ type Definition struct {
 	Schema json.RawMessage
 	// Phrases are spoken commands for the offline assistant.
 	Phrases []string
+	// Revision, if set, changes when the tool does something else under the same description.
+	Revision string
 }
 
 // Request is one run of a tool.

@@ -38,9 +38,9 @@ func newTool(catalog *Catalog, connector *Connector, definition Definition) *too
 
 func (t *tool) fingerprint() string { return digest(t.connector.Address, t.Digest()) }
 
-// Digest identifies all that a model or a learner is told of the tool.
+// Digest identifies all that a model or a learner is told of the tool, and its revision.
 func (d Definition) Digest() string {
-	return digest(append([]string{d.Name, d.Description, string(d.Schema)}, d.Phrases...)...)
+	return digest(append([]string{d.Name, d.Description, string(d.Schema)}, d.Phrases...)...) + d.Revision
 }
 
 func digest(parts ...string) string {

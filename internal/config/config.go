@@ -74,6 +74,11 @@ type Limits struct {
 	PendingCards      int           `yaml:"pending_cards"`
 	Calls             int           `yaml:"calls"`
 	ToolRunTime       time.Duration `yaml:"tool_run_time"`
+	PythonRunTime     time.Duration `yaml:"python_run_time"`
+	PythonMemory      Bytes         `yaml:"python_memory"`
+	PythonOutput      Bytes         `yaml:"python_output"`
+	PythonCode        Bytes         `yaml:"python_code"`
+	PythonRuns        int           `yaml:"python_runs"`
 	SpeechQueued      time.Duration `yaml:"speech_queued"`
 	CallLength        time.Duration `yaml:"call_length"`
 	CallSilence       time.Duration `yaml:"call_silence"`
@@ -184,6 +189,11 @@ func Default() Config {
 			PendingCards:      20,
 			Calls:             1000,
 			ToolRunTime:       time.Minute,
+			PythonRunTime:     10 * time.Second,
+			PythonMemory:      256 * MiB,
+			PythonOutput:      1 * MiB,
+			PythonCode:        64 * KiB,
+			PythonRuns:        4,
 			SpeechQueued:      5 * time.Minute,
 			CallLength:        2 * time.Hour,
 			Agents:            8,

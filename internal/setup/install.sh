@@ -29,7 +29,9 @@ missing() {
 			have npm || echo npm
 			;;
 		python)
-			have python3 || echo python3
+			[ "$(uname)" = Linux ] || continue # the sandbox runs nowhere else
+			[ -x /usr/bin/python3 ] && /usr/bin/python3 -I -c 'import ctypes' 2>/dev/null || echo python3
+			have bwrap || echo bubblewrap
 			;;
 		browser)
 			have chromium || echo chromium
