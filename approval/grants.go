@@ -64,7 +64,7 @@ func (s *Service) Granted(ctx context.Context, subject Subject) (string, error) 
 
 // Revoke ends one of the learner's grants.
 func (s *Service) Revoke(ctx context.Context, learner auth.Learner, id string) error {
-	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return s.db.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		_, err := store.First(store.All(ctx, tx, func(id *string) []any { return []any{id} },
 			`DELETE FROM grants WHERE workspace = $1 AND learner = $2 AND id = $3 RETURNING id`, learner.Workspace, learner.ID, id))
 		if err != nil {

@@ -91,7 +91,7 @@ func (s *Service) open(ctx context.Context, req Request) (Approval, error) {
 		ArgumentsJSON: string(req.Arguments), WindowMS: req.Window.Milliseconds(), ExtensionsLeft: MaxExtensions,
 	}
 	a.derive()
-	err := s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err := s.db.WriteFor(ctx, a.Learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		var pending int
 		err := tx.QueryRowContext(ctx, `SELECT COUNT(*) FROM approvals WHERE workspace = $1 AND learner = $2 AND state = 'pending' AND expires_at > $3`,
 			a.Learner.Workspace, a.Learner.ID, store.Now().UnixMicro()).Scan(&pending)
@@ -111,7 +111,7 @@ func (s *Service) open(ctx context.Context, req Request) (Approval, error) {
 // change runs f on the stored approval, in one transaction. A card past its
 // deadline is expired first, so no decision slips in ahead of a late timer.
 func (s *Service) change(ctx context.Context, learner auth.Learner, id string, f func(context.Context, *store.Tx, *Approval) error) (a Approval, err error) {
-	err = s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err = s.db.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		if a, err = load(ctx, tx, learner, id); err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ func (c *conversation) record(w write) {
 // runRecorder stores the conversation's writes in order, until the loop closes the queue.
 func (c *conversation) runRecorder(writes <-chan write) {
 	for w := range writes {
-		err := c.engine.DB.Write(c.ctx, w.change)
+		err := c.engine.DB.WriteFor(c.ctx, c.learner.Key(), w.change)
 		if w.done != nil {
 			w.done <- err
 		}

@@ -46,7 +46,7 @@ func (e *Engine) CreateThread(ctx context.Context, learner auth.Learner, assista
 		return Thread{}, err
 	}
 	t := Thread{ID: store.NewID(), Assistant: assistant, CreatedAt: store.Now()}
-	return t, e.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return t, e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO threads (id, workspace, learner, assistant, created_at) VALUES ($1, $2, $3, $4, $5)`,
 			t.ID, learner.Workspace, learner.ID, t.Assistant, t.CreatedAt.UnixMicro())
 		return err

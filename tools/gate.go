@@ -293,7 +293,7 @@ func (p *passage) finish(ctx context.Context, status Status, run approval.Run, r
 // together, unless veto fails once the transaction has begun.
 func (p *passage) record(ctx context.Context, step Step, run approval.Run, veto func() error) error {
 	var card approval.Approval
-	err := p.gate.db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+	err := p.gate.db.WriteFor(ctx, p.caller.Learner.Key(), func(ctx context.Context, tx *store.Tx) (err error) {
 		if err := veto(); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func (g *Gate) LatestSteps(ctx context.Context, threadID string, limit int) ([]S
 
 // claim stores a new step. The database lets only one through for each call id.
 func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, step Step) error {
-	return g.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return g.db.WriteFor(ctx, caller.Learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		seq, err := g.announce(ctx, tx, caller.ThreadID)
 		if err != nil {
 			return err

@@ -30,7 +30,7 @@ func (p person) inShell(ctx context.Context, do func(config.Config, accounts.She
 	if err != nil {
 		return err
 	}
-	db, err := store.Attach(ctx, cfg.Data)
+	db, err := store.Attach(ctx, cfg.Store())
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ type rotateKeyCmd struct {
 }
 
 func (*rotateKeyCmd) Help() string {
-	return "Stop the server first. The data folder's own key is replaced for you. If secret_key is configured, leave it as it is, " +
+	return "Stop the server first, on every node. The data folder's own key is replaced for you. If secret_key is configured, leave it as it is, " +
 		"and put the new key in the environment variable SAYSO_NEW_SECRET_KEY."
 }
 
@@ -29,9 +29,9 @@ func (c *rotateKeyCmd) Run(ctx context.Context) error {
 	}
 	if c.Lost {
 		done = "The server will start again. Stored secrets must be entered again, and accounts connected again."
-		err = vault.AbandonKey(ctx, cfg.Data, cfg.SecretKey)
+		err = vault.AbandonKey(ctx, cfg.Store(), cfg.Data, cfg.SecretKey)
 	} else {
-		err = vault.RotateKey(ctx, cfg.Data, cfg.SecretKey, os.Getenv("SAYSO_NEW_SECRET_KEY")) // not a flag, which other users could read
+		err = vault.RotateKey(ctx, cfg.Store(), cfg.Data, cfg.SecretKey, os.Getenv("SAYSO_NEW_SECRET_KEY")) // not a flag, which other users could read
 	}
 	if err == nil {
 		fmt.Println(done)

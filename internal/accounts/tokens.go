@@ -46,7 +46,7 @@ func (s *Service) Verifier(next auth.Verifier) auth.Verifier {
 			return auth.Learner{}, time.Time{}, err
 		}
 		if time.Since(b.used) >= usePrecision {
-			if err := s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return exec(ctx, tx, touch, now(), digest(token)) }); err != nil {
+			if err := s.DB.WriteFor(ctx, digest(token), func(ctx context.Context, tx *store.Tx) error { return exec(ctx, tx, touch, now(), digest(token)) }); err != nil {
 				s.Log.Warn("could not note the use of a token", "error", err)
 			}
 		}

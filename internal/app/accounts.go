@@ -51,7 +51,7 @@ func CheckWorkspace(ctx context.Context, cfg config.Config, name string) error {
 	if name == DemoWorkspace || hasWorkspace(cfg, name) {
 		return nil
 	}
-	db, err := store.Attach(ctx, cfg.Data)
+	db, err := store.Attach(ctx, cfg.Store())
 	if err != nil {
 		return fmt.Errorf("the configuration has no workspace %q, and %w", name, err)
 	}

@@ -87,9 +87,10 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 		return nil, err
 	}
 	parts := realtime.Parts{Bus: &bus.Bus{}, Limits: cfg.Limits, Text: cascade.Text(), Log: options.Log}
-	if parts.DB, err = store.Open(ctx, cfg.Data); err != nil {
+	if parts.DB, err = store.Open(ctx, cfg.Store()); err != nil {
 		return nil, err
 	}
+	parts.DB.ReportTo(options.Log)
 	a.cleanups.add(func() { _ = parts.DB.Close() })
 	parts.Approvals = approval.NewService(parts.DB, parts.Bus, cfg.Limits.PendingCards)
 	parts.Gate = tools.NewGate(parts.DB, parts.Bus, parts.Approvals, cfg.Limits, options.Log)

@@ -14,6 +14,8 @@ import (
 type Config struct {
 	Listen string `yaml:"listen"`
 	Data   string `yaml:"data"`
+	// Database is a PostgreSQL URL. When empty, SQLite is used in the data folder.
+	Database string `yaml:"database" text:"env"`
 	// SecretKey is 32 bytes in base64. When empty, one is kept in the data folder.
 	SecretKey string `yaml:"secret_key" text:"env"`
 	// PublicURL is how browsers reach the server, when that is not as each request did.

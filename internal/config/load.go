@@ -15,7 +15,7 @@ import (
 
 // unsupported are settings of a server on several nodes. They are refused by
 // name, so that nobody believes their data to be somewhere that it is not.
-var unsupported = []string{"database", "redis"}
+var unsupported = []string{"redis"}
 
 const notSupported = "not supported by this version, which runs on one node with SQLite in the data folder"
 

@@ -159,7 +159,7 @@ func TestMistakesAreNamedWithoutSecrets(t *testing.T) {
 		{"Listen: :80", `did you mean "listen"?`},
 		{"webrtc: {stun: x}", `line 1: webrtc: unknown key "stun"; use one of port, public_address`},
 		{connector("skip_approvals: [x]"), `line 6: workspaces[0].connectors[0]: unknown key "skip_approvals"; did you mean "skip_approval"?`},
-		{"database: postgres://u:SECRET@db", "line 1: database: not supported by this version"},
+		{"database: mysql://u:SECRET@db", "line 1: database: expected a URL such as postgres://"},
 		{"redis: redis://:SECRET@r", "line 1: redis: not supported by this version"},
 		{"data: a\n---\ndata: b", "line 2: a second YAML document"},
 		{"data: a\ndata: b", `line 2: mapping key "data" already defined at line 1`},

@@ -20,7 +20,7 @@ import (
 func (d Doctor) serverChecks() []check {
 	return []check{
 		{title: "Configuration", run: d.checkConfiguration},
-		{title: "Data folder " + d.Config.Data, run: d.checkData},
+		{title: "D" + store.Describe(d.Config.Store())[1:], run: d.checkData},
 		{title: "Ports", run: d.checkPorts},
 	}
 }
@@ -34,8 +34,11 @@ func (d Doctor) checkConfiguration(_ context.Context, r *report) {
 }
 
 func (d Doctor) checkData(ctx context.Context, r *report) {
-	folder, err := store.Inspect(ctx, d.Config.Data)
+	folder, err := store.Inspect(ctx, d.Config.Store())
 	switch {
+	case err != nil && d.Config.Database != "":
+		r.fail(err, "check the database setting, that PostgreSQL is running and accepts this user, and that this version of Sayso is no older than the other nodes.")
+		return
 	case err != nil:
 		r.fail(err, "run as the user and the version of Sayso that own this folder, restore a backup, or choose another with --data.")
 		return
@@ -50,7 +53,7 @@ func (d Doctor) checkData(ctx context.Context, r *report) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		r.fail(err, "restore the key file. Without it, stored secrets are lost: see `sayso rotate-key --help`.")
 	} else if folder.HasDatabase {
-		if err := vault.CheckKey(ctx, d.Config.Data, key); err != nil {
+		if err := vault.CheckKey(ctx, d.Config.Store(), key); err != nil {
 			r.fail(err, "check that --config and --data are those that the server starts with.")
 		}
 	}

@@ -71,7 +71,7 @@ func TestALostMasterKeyGivesANewLTIKey(t *testing.T) {
 		lost := keys()
 		s.app.Load().Close()
 		equal(s, "the error in losing the key", auth.ReplaceKey(s.cfg.Data, auth.NewKey()), nil)
-		equal(s, "the error in giving it up", vault.AbandonKey(s.Context(), s.cfg.Data, ""), nil)
+		equal(s, "the error in giving it up", vault.AbandonKey(s.Context(), s.cfg.Data, s.cfg.Data, ""), nil)
 		s.start()
 		made := keys()
 		equal(s, "whether the key is the old one", made == lost, false)

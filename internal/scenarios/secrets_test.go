@@ -128,7 +128,7 @@ func TestALearnerConnectsTheirOwnAccount(t *testing.T) {
 
 		contains(s, "the callback", ada.must(http.MethodGet, ada.must(http.MethodPost, start, nil).URL+"&account=ada", nil).text, "<h1>Connected")
 		s.app.Load().Close()
-		equal(s, "the rotation's error", vault.RotateKey(s.Context(), s.cfg.Data, "", ""), nil)
+		equal(s, "the rotation's error", vault.RotateKey(s.Context(), s.cfg.Data, s.cfg.Data, "", ""), nil)
 		s.start()
 		equal(s, "an old token's status", s.status(http.MethodGet, "/v1/connections", nil), http.StatusUnauthorized)
 		s.learner = s.signIn("school", "ada")

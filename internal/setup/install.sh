@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the system packages that are missing for the groups named:
-# build, speech, node, python, browser.
+# build, speech, node, python, postgres, browser.
 set -eu
 
 fail() {
@@ -33,6 +33,9 @@ missing() {
 			[ -x /usr/bin/python3 ] && /usr/bin/python3 -I -c 'import ctypes' 2>/dev/null || echo python3
 			have bwrap || echo bubblewrap
 			;;
+		postgres)
+			have initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo postgresql
+			;;
 		browser)
 			have chromium || echo chromium
 			have firefox-esr || echo firefox-esr
@@ -57,9 +60,22 @@ if [ -n "$packages" ]; then
 	echo "Installing $packages"
 	# Another program may hold apt's lock, and one unreachable source need not stop the install.
 	$sudo apt-get -qq update || true
+	install() {
+		$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends "$@" ||
+			fail "could not install: $*"
+	}
+	# Tests start their own PostgreSQL, so the package is kept from creating and starting one.
+	case " $packages " in *" postgresql "*)
+		install postgresql-common
+		clusters=/etc/postgresql-common/createcluster.conf
+		if ! grep -q '^create_main_cluster' $clusters; then
+			trap '$sudo pg_conftool $clusters remove create_main_cluster' EXIT
+			$sudo pg_conftool $clusters set create_main_cluster false
+		fi
+		;;
+	esac
 	# shellcheck disable=SC2086 # a list of words
-	$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends $packages ||
-		fail "could not install: $packages"
+	install $packages
 fi
 
 case " $* " in *" node "*)

@@ -56,7 +56,7 @@ type allowance struct {
 // spend takes one from every allowance, or from none. A refusal stores nothing,
 // so the site-wide caps also bound the number of counters.
 func (s *Service) spend(ctx context.Context, site Site, allowances ...allowance) error {
-	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return s.db.WriteFor(ctx, "site counters", func(ctx context.Context, tx *store.Tx) error {
 		now := store.Now()
 		if _, err := tx.ExecContext(ctx, `DELETE FROM site_counters WHERE ends_at <= $1`, now.UnixMicro()); err != nil {
 			return err

@@ -7,19 +7,26 @@ import (
 	"path/filepath"
 )
 
-// Attach opens the database in dir for a short command, beside a server that may
+// Attach opens the database at place for a short command, beside a server that may
 // be running. It creates and migrates nothing.
-func Attach(ctx context.Context, dir string) (*DB, error) {
-	switch folder, err := Inspect(ctx, dir); {
+func Attach(ctx context.Context, place string) (*DB, error) {
+	switch state, err := Inspect(ctx, place); {
 	case err != nil:
-		return nil, fmt.Errorf("data folder %s: %w", dir, err)
-	case !folder.HasDatabase:
-		return nil, fmt.Errorf("data folder %s has no database; pass the server's --config or --data", dir)
+		return nil, fmt.Errorf("%s: %w", Describe(place), err)
+	case !state.HasDatabase && IsPostgres(place):
+		return nil, fmt.Errorf("%s is empty; start the server once, or pass its --config", Describe(place))
+	case !state.HasDatabase:
+		return nil, fmt.Errorf("data folder %s has no database; pass the server's --config or --data", place)
 	}
-	path, err := filepath.Abs(filepath.Join(dir, databaseFile))
+	db := &DB{turn: make(chan struct{}, 1)}
+	if IsPostgres(place) {
+		return db, db.connect(ctx, place, false)
+	}
+	path, err := filepath.Abs(filepath.Join(place, databaseFile))
 	if err != nil {
 		return nil, err
 	}
-	pool, err := sql.Open("sqlite", dataSource(path)+"&_txlock=immediate")
-	return &DB{DB: pool, writer: pool, turn: make(chan struct{}, 1)}, err
+	db.DB, err = sql.Open("sqlite", dataSource(path)+"&_txlock=immediate")
+	db.writer = db.DB
+	return db, err
 }

@@ -4,54 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"sync"
 	"time"
 )
-
-// Tx is a write transaction.
-type Tx struct {
-	*sql.Tx
-	committed []func()
-}
-
-// OnCommit runs f once the transaction is durable: the moment to wake listeners.
-func (tx *Tx) OnCommit(f func()) { tx.committed = append(tx.committed, f) }
-
-// NextSeq takes the thread's next sequence number.
-func (tx *Tx) NextSeq(ctx context.Context, threadID string) (seq int64, err error) {
-	err = tx.QueryRowContext(ctx, `UPDATE threads SET seq = seq + 1 WHERE id = $1 RETURNING seq`, threadID).Scan(&seq)
-	return seq, err
-}
-
-// Write runs change in one transaction. The write goes ahead even if ctx has
-// ended: a caller that walks away must not leave an outcome unrecorded.
-func (db *DB) Write(ctx context.Context, change func(context.Context, *Tx) error) error {
-	// Writers take turns in order, and the time limit starts with the turn: a busy
-	// server is slow, but does not lose a write for it.
-	db.turn <- struct{}{}
-	endTurn := sync.OnceFunc(func() { <-db.turn })
-	defer endTurn()
-	const patience = 30 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	begun, err := db.writer.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = begun.Rollback() }()
-	tx := &Tx{Tx: begun}
-	if err := change(ctx, tx); err != nil {
-		return err
-	}
-	if err := begun.Commit(); err != nil {
-		return err
-	}
-	endTurn() // what follows may wait for other writes
-	for _, f := range tx.committed {
-		f()
-	}
-	return nil
-}
 
 // Querier is a DB or a Tx.
 type Querier interface {

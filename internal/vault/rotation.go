@@ -11,15 +11,15 @@ import (
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
-// RotateKey replaces the master key of a data folder whose server is stopped.
+// RotateKey replaces the master key of the database at place, whose servers are stopped.
 // configured is the secret_key setting. If there is one, next is its successor, and
 // both work until the server starts with next. If not, the folder's key is replaced,
 // by next or else a random one.
-func RotateKey(ctx context.Context, dataDir, configured, next string) error {
+func RotateKey(ctx context.Context, place, dataDir, configured, next string) error {
 	if configured != "" && next == "" {
 		return errors.New("secret_key is configured, so put its successor in SAYSO_NEW_SECRET_KEY; `openssl rand -base64 32` makes one")
 	}
-	db, err := openExisting(ctx, dataDir)
+	db, err := openExisting(ctx, place)
 	if err != nil {
 		return err
 	}
@@ -51,8 +51,8 @@ func RotateKey(ctx context.Context, dataDir, configured, next string) error {
 
 // AbandonKey gives up every sealed value, so that the server starts with whatever key
 // it has. It refuses if that key opens the vault.
-func AbandonKey(ctx context.Context, dataDir, configured string) error {
-	db, err := openExisting(ctx, dataDir)
+func AbandonKey(ctx context.Context, place, dataDir, configured string) error {
+	db, err := openExisting(ctx, place)
 	if err != nil {
 		return err
 	}
@@ -72,10 +72,10 @@ func AbandonKey(ctx context.Context, dataDir, configured string) error {
 	})
 }
 
-// CheckKey returns ErrWrongKey if key, which may be nil, would not open the data
-// folder's database. It changes nothing.
-func CheckKey(ctx context.Context, dataDir string, key []byte) error {
-	db, err := store.OpenReadOnly(dataDir)
+// CheckKey returns ErrWrongKey if key, which may be nil, would not open the
+// database at place. It changes nothing.
+func CheckKey(ctx context.Context, place string, key []byte) error {
+	db, err := store.Attach(ctx, place)
 	if err != nil {
 		return err
 	}
@@ -86,11 +86,14 @@ func CheckKey(ctx context.Context, dataDir string, key []byte) error {
 	return nil // nothing was ever sealed
 }
 
-func openExisting(ctx context.Context, dataDir string) (*store.DB, error) {
-	if folder, err := store.Inspect(ctx, dataDir); err != nil {
-		return nil, err
-	} else if !folder.HasDatabase {
-		return nil, fmt.Errorf("there is no database in %s; name the data folder with --data", dataDir)
+func openExisting(ctx context.Context, place string) (*store.DB, error) {
+	switch state, err := store.Inspect(ctx, place); {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", store.Describe(place), err)
+	case !state.HasDatabase:
+		return nil, fmt.Errorf("there is no database of Sayso's in %s; pass the server's --config or --data", store.Describe(place))
+	case state.InUse:
+		return nil, fmt.Errorf("%s: %w", store.Describe(place), store.ErrInUse)
 	}
-	return store.Open(ctx, dataDir)
+	return store.Open(ctx, place)
 }

@@ -88,29 +88,29 @@ func TestRotatingTheFoldersKey(t *testing.T) {
 
 	db, err := store.Open(t.Context(), f.dir)
 	f.want(err, nil)
-	f.refused(vault.RotateKey(t.Context(), f.dir, "", ""), "another Sayso server")
+	f.refused(vault.RotateKey(t.Context(), f.dir, f.dir, "", ""), "another Sayso server")
 	f.want(vault.Rotate(t.Context(), db, f.key, auth.NewKey()), nil) // and a crash before that key is written
 	f.want(db.Close(), nil)
 	f.want(f.read(f.keyOnDisk()), nil)
 
-	f.want(vault.RotateKey(t.Context(), f.dir, "", ""), nil)
+	f.want(vault.RotateKey(t.Context(), f.dir, f.dir, "", ""), nil)
 	f.want(f.read(f.key), vault.ErrWrongKey)
 	f.want(f.read(f.keyOnDisk()), nil)
 	after, _ := f.open(f.keyOnDisk())
 	_, err = before.Unseal("row", after.Seal("row", []byte("newer")))
 	f.want(err, vault.ErrUnreadable)
-	f.refused(vault.RotateKey(t.Context(), t.TempDir(), "", ""), "no database")
+	f.refused(vault.RotateKey(t.Context(), t.TempDir(), t.TempDir(), "", ""), "no database")
 }
 
 func TestRotatingAConfiguredKey(t *testing.T) {
 	f := newFolder(t)
 	next, spell := auth.NewKey(), base64.StdEncoding.EncodeToString
-	f.refused(vault.RotateKey(t.Context(), f.dir, spell(f.key), ""), "SAYSO_NEW_SECRET_KEY")
-	f.refused(vault.RotateKey(t.Context(), f.dir, spell(f.key), "short"), "32 bytes")
-	f.refused(vault.RotateKey(t.Context(), f.dir, spell(f.key), spell(f.key)), "the same")
-	f.want(vault.RotateKey(t.Context(), f.dir, spell(auth.NewKey()), spell(next)), vault.ErrWrongKey)
+	f.refused(vault.RotateKey(t.Context(), f.dir, f.dir, spell(f.key), ""), "SAYSO_NEW_SECRET_KEY")
+	f.refused(vault.RotateKey(t.Context(), f.dir, f.dir, spell(f.key), "short"), "32 bytes")
+	f.refused(vault.RotateKey(t.Context(), f.dir, f.dir, spell(f.key), spell(f.key)), "the same")
+	f.want(vault.RotateKey(t.Context(), f.dir, f.dir, spell(auth.NewKey()), spell(next)), vault.ErrWrongKey)
 
-	f.want(vault.RotateKey(t.Context(), f.dir, spell(f.key), spell(next)), nil)
+	f.want(vault.RotateKey(t.Context(), f.dir, f.dir, spell(f.key), spell(next)), nil)
 	f.want(f.read(f.key), nil) // the configuration has yet to change
 	f.want(f.read(next), nil)
 	f.want(f.read(f.key), vault.ErrWrongKey)
@@ -118,12 +118,12 @@ func TestRotatingAConfiguredKey(t *testing.T) {
 
 func TestALostKey(t *testing.T) {
 	f := newFolder(t)
-	f.refused(vault.AbandonKey(t.Context(), f.dir, ""), "not lost")
+	f.refused(vault.AbandonKey(t.Context(), f.dir, f.dir, ""), "not lost")
 	f.want(os.Remove(filepath.Join(f.dir, "secret.key")), nil)
-	f.want(vault.RotateKey(t.Context(), f.dir, "", ""), vault.ErrWrongKey)
+	f.want(vault.RotateKey(t.Context(), f.dir, f.dir, "", ""), vault.ErrWrongKey)
 	f.want(f.read(f.keyOnDisk()), vault.ErrWrongKey)
 	f.want(f.read(f.key), nil) // found again
 
-	f.want(vault.AbandonKey(t.Context(), f.dir, ""), nil)
+	f.want(vault.AbandonKey(t.Context(), f.dir, f.dir, ""), nil)
 	f.want(f.read(f.keyOnDisk()), vault.ErrUnreadable)
 }

@@ -8,6 +8,7 @@ package workspaces
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -83,7 +84,7 @@ func (s *Service) background(f func()) {
 // Create adds an empty workspace, which is live once tx commits.
 func (s *Service) Create(ctx context.Context, tx *store.Tx, name, title string) error {
 	var taken bool
-	if err := tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM workspaces WHERE lower(name) = lower($1))`, name).Scan(&taken); err != nil {
+	if err := tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM workspaces WHERE lower(name) = $1)`, strings.ToLower(name)).Scan(&taken); err != nil {
 		return err
 	}
 	if taken {
