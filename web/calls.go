@@ -11,8 +11,12 @@ import (
 
 func (s *Server) routeCalls() {
 	api.Route(s.Router, http.StatusCreated, http.MethodPost, "/v1/calls", "Make a call; open its socket within 10 s",
-		func(ctx context.Context, learner auth.Learner, in *api.Body[realtime.CallRequest]) (realtime.CallInfo, error) {
-			return s.Engine.StartCall(ctx, learner, in.Body)
+		func(ctx context.Context, learner auth.Learner, in *api.Body[realtime.CallRequest]) (NewCall, error) {
+			info, err := s.Engine.StartCall(ctx, learner, in.Body)
+			if err != nil {
+				return NewCall{}, err
+			}
+			return s.withRelay(info)
 		})
 
 	api.Route(s.Router, http.StatusNoContent, http.MethodDelete, "/v1/calls/{id}", "Hang up",

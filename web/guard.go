@@ -28,7 +28,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "no-referrer")
-	caller := api.Caller{BaseURL: cmp.Or(s.PublicURL, "http://"+r.Host), Address: clientAddress(r, s.TrustedProxies)}
+	scheme := "http://"
+	if r.TLS != nil {
+		scheme = "https://"
+	}
+	caller := api.Caller{BaseURL: cmp.Or(s.PublicURL, scheme+r.Host), Address: clientAddress(r, s.TrustedProxies)}
 	if r.ContentLength != 0 {
 		// A body held back would keep its token's rights after they were revoked.
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTime))

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/realtime"
@@ -22,6 +23,7 @@ type Options struct {
 	Engine *realtime.Engine
 	Verify auth.Verifier
 	WebRTC *media.WebRTC
+	TURN   config.TURN
 	// PublicURL is how browsers reach the server. Empty means as each request did.
 	PublicURL string
 	// AllowedOrigins may call the API from a browser, besides the server's own.

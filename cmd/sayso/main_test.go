@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,9 +46,20 @@ func start(t *testing.T, args ...string) *process {
 
 func startWith(t *testing.T, variable string, args ...string) *process {
 	t.Helper()
-	self, err := os.Executable()
+	return launch(t, variable, self(t), args...)
+}
+
+func self(t *testing.T) string {
+	t.Helper()
+	path, err := os.Executable()
 	must(t, err)
-	p := &process{t: t, cmd: exec.CommandContext(t.Context(), self, args...), exited: make(chan struct{})}
+	return path
+}
+
+// launch runs any program until the test ends.
+func launch(t *testing.T, variable, program string, args ...string) *process {
+	t.Helper()
+	p := &process{t: t, cmd: exec.CommandContext(t.Context(), program, args...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = t.TempDir(), &p.stdout, &p.stderr
 	p.cmd.Env = []string{asMain, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + p.cmd.Dir, variable, "GORACE=atexit_sleep_ms=0"}
 	must(t, p.cmd.Start())
@@ -61,7 +73,7 @@ func startWith(t *testing.T, variable string, args ...string) *process {
 			t.Error("sayso has a data race")
 		}
 		if t.Failed() {
-			t.Logf("sayso %s printed:\n%s%s", args[0], &p.stdout, &p.stderr)
+			t.Logf("%s %s printed:\n%s%s", filepath.Base(program), args[0], &p.stdout, &p.stderr)
 		}
 	})
 	return p

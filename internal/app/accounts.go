@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 
 	"github.com/sayso-voice/sayso/internal/accounts"
 	"github.com/sayso-voice/sayso/internal/config"
@@ -43,7 +44,13 @@ func BaseURL(cfg config.Config) string {
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	return cmp.Or(cfg.PublicURL, "http://"+net.JoinHostPort(host, port))
+	if !cfg.TLS.On() {
+		return cmp.Or(cfg.PublicURL, "http://"+net.JoinHostPort(host, port))
+	}
+	if domains := cfg.TLS.ACME.Domains; len(domains) > 0 {
+		host = domains[0]
+	}
+	return cmp.Or(cfg.PublicURL, "https://"+strings.TrimSuffix(net.JoinHostPort(host, port), ":443"))
 }
 
 // CheckWorkspace refuses a name that neither cfg nor its database has. The server need not be running.

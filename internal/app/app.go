@@ -114,7 +114,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 		return nil, err
 	}
 	verify := tool.Sites.Verifier(a.Accounts.Verifier(a.Tokens.Verify))
-	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, PublicURL: cfg.PublicURL,
+	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, TURN: cfg.WebRTC.TURN, PublicURL: cfg.PublicURL,
 		AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies, Log: options.Log})
 	accountsapi.Mount(server.Router, a.Accounts, provider)
 	adminapi.Mount(server.Router, a.Workspaces)

@@ -57,14 +57,22 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 	if err != nil {
 		return err
 	}
-	failed := serveHTTP(listener, app, log, &undo)
 	undo.add(app.Close)
-
 	if address.Addr().IsUnspecified() {
 		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
 	}
-	fmt.Fprintf(out, "Sayso is listening on http://%s (media port %d)\n", address, options.WebRTC.Port())
 	cfg.Listen = address.String()
+	served := listener
+	if cfg.TLS.On() {
+		if served, err = app.secure(listener, cfg, log, &undo); err != nil {
+			return err
+		}
+	}
+	failed := serveHTTP(served, app, log, &undo)
+	undo.add(app.Close) // before the listener stops, so that callers hear why their call ends
+
+	direct := BaseURL(config.Config{Listen: cfg.Listen, TLS: cfg.TLS})
+	fmt.Fprintf(out, "Sayso is listening on %s (media port %d)\n", direct, options.WebRTC.Port())
 	if err := app.printSetupLink(ctx, out, BaseURL(cfg)); err != nil {
 		return err
 	}
@@ -73,7 +81,7 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "\nSee the bubble on a partner's site:\n\n  %s\n\nOpen the demo:\n\n  http://%s/#token=%s\n\n", partnerLink, address, token)
+		fmt.Fprintf(out, "\nSee the bubble on a partner's site:\n\n  %s\n\nOpen the demo:\n\n  %s/#token=%s\n\n", partnerLink, direct, token)
 	}
 	select {
 	case <-ctx.Done():

@@ -31,7 +31,7 @@ func addPartner(cfg *config.Config, server netip.AddrPort, log *slog.Logger, und
 	if err != nil {
 		return "", fmt.Errorf("cannot listen for the demo's partner site: %w", err)
 	}
-	handler, site := demo.Partner(listener.Addr().String(), BaseURL(config.Config{Listen: server.String(), PublicURL: cfg.PublicURL}))
+	handler, site := demo.Partner(listener.Addr().String(), BaseURL(config.Config{Listen: server.String(), PublicURL: cfg.PublicURL, TLS: cfg.TLS}))
 	serveHTTP(listener, handler, log, undo)
 	cfg.Workspaces[len(cfg.Workspaces)-1].Sites = []config.Site{site}
 	return site.Origins[0] + "/", nil

@@ -85,7 +85,7 @@ func (c *Client) Call(ctx context.Context, options CallOptions) (*Call, error) {
 	}
 	if options.Transport != WebSocket {
 		var err error
-		if call.peer, err = newPeer(call.hear); err != nil {
+		if call.peer, err = newPeer(call.Info.ICEServers, call.hear); err != nil {
 			return nil, fmt.Errorf("setting up WebRTC: %w", err)
 		}
 	}

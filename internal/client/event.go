@@ -1,6 +1,10 @@
 package client
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/pion/webrtc/v4"
+)
 
 // Event is one message from the server, with the fields that clients act on.
 // Which are set depends on Type.
@@ -27,6 +31,8 @@ type CallInfo struct {
 	ThreadID  string `json:"thread_id"`
 	Provider  string `json:"provider"`
 	Transport string `json:"transport"`
+	// ICEServers come only with a new call.
+	ICEServers []webrtc.ICEServer `json:"ice_servers"`
 }
 
 // Action is a tool call, seen as a step (with Status) or an approval (with State and Run).

@@ -44,7 +44,7 @@ func newAPI() (*webrtc.API, error) {
 	return webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithInterceptorRegistry(interceptors)), err
 }
 
-func newPeer(hear func(pcm []int16, concealed bool)) (*peer, error) {
+func newPeer(relays []webrtc.ICEServer, hear func(pcm []int16, concealed bool)) (*peer, error) {
 	p := &peer{connected: make(chan struct{}), failed: make(chan struct{})}
 	api, apiErr := newAPI()
 	encoder, encoderErr := media.NewEncoder(Rate)
@@ -52,7 +52,7 @@ func newPeer(hear func(pcm []int16, concealed bool)) (*peer, error) {
 	if err := errors.Join(apiErr, encoderErr, err); err != nil {
 		return nil, err
 	}
-	if p.conn, err = api.NewPeerConnection(webrtc.Configuration{}); err != nil {
+	if p.conn, err = api.NewPeerConnection(webrtc.Configuration{ICEServers: relays}); err != nil {
 		return nil, err
 	}
 	p.mic, p.encoder, p.fail = mic, encoder, sync.OnceFunc(func() { close(p.failed) })

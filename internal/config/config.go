@@ -23,6 +23,7 @@ type Config struct {
 	AllowedOrigins []string       `yaml:"allowed_origins" text:"origin"`
 	TrustedProxies []netip.Prefix `yaml:"trusted_proxies"`
 	LogLevel       string         `yaml:"log_level" text:"lower"`
+	TLS            TLS            `yaml:"tls"`
 	Network        Network        `yaml:"network"`
 	WebRTC         WebRTC         `yaml:"webrtc"`
 	OIDC           OIDC           `yaml:"oidc"`
@@ -42,6 +43,7 @@ type Network struct {
 type WebRTC struct {
 	Port            int          `yaml:"port"` // 0 picks a free one
 	PublicAddresses []netip.Addr `yaml:"public_address"`
+	TURN            TURN         `yaml:"turn"`
 }
 
 // OIDC is the OpenID Connect provider that people may sign in through. There is none without an Issuer.

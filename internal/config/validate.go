@@ -27,10 +27,9 @@ var (
 func IsLanguage(tag string) bool { return languagePattern.MatchString(tag) }
 
 func (c Config) check() (p problems) {
-	_, port, _ := net.SplitHostPort(c.Listen)
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		p.add("listen", "expected host:port, such as 127.0.0.1:8080")
-	}
+	p.address("listen", c.Listen)
+	p.tls(c.TLS, c.PublicURL)
+	p.turn(c.WebRTC.TURN)
 	if c.Data == "" {
 		p.add("data", "a folder is needed")
 	}
@@ -71,6 +70,13 @@ func (c Config) check() (p problems) {
 	}
 	p.sites(c.Workspaces)
 	return p
+}
+
+func (p *problems) address(path, address string) {
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		p.add(path, "expected host:port, such as 127.0.0.1:8080")
+	}
 }
 
 func (p *problems) account(path string, account Account, schemes ...string) {

@@ -113,7 +113,7 @@ func (r *report) failService(err error, account string) {
 // newCleaner returns a function that makes a line safe to print. Services echo
 // credentials back, and their words could drive the terminal.
 func newCleaner(cfg config.Config) func(string) string {
-	secrets := []string{cfg.SecretKey}
+	secrets := []string{cfg.WebRTC.TURN.Secret, cfg.SecretKey}
 	for _, account := range slices.AppendSeq(slices.Collect(maps.Values(cfg.Providers)), maps.Values(cfg.Models)) {
 		secrets = append(secrets, account.APIKey)
 		if address, err := url.Parse(account.URL); err == nil {

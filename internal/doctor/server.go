@@ -1,16 +1,20 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"net/http"
 	"net/netip"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/certs"
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/vault"
@@ -18,10 +22,32 @@ import (
 )
 
 func (d Doctor) serverChecks() []check {
-	return []check{
+	checks := []check{
 		{title: "Configuration", run: d.checkConfiguration},
 		{title: "D" + store.Describe(d.Config.Store())[1:], run: d.checkData},
 		{title: "Ports", run: d.checkPorts},
+	}
+	if d.Config.TLS.Certificate != "" {
+		checks = append(checks, check{title: "TLS certificate", run: d.checkCertificate})
+	}
+	return checks
+}
+
+func (d Doctor) checkCertificate(_ context.Context, r *report) {
+	const soon = 7 * 24 * time.Hour
+	pair, err := certs.Read(d.Config.TLS.Certificate, d.Config.TLS.Key)
+	if err != nil {
+		r.fail(err, "correct tls.certificate and tls.key.")
+		return
+	}
+	names, until := strings.Join(pair.Leaf.DNSNames, ", "), pair.Leaf.NotAfter.Format(time.DateOnly)
+	switch left := time.Until(pair.Leaf.NotAfter); {
+	case left <= 0:
+		r.fail(fmt.Errorf("it expired on %s", until), "renew it.")
+	case left < soon:
+		r.warn("It expires on %s.", until)
+	default:
+		r.note("It is valid until %s, for %s.", until, cmp.Or(names, "no host name"))
 	}
 }
 
@@ -75,6 +101,9 @@ func (d Doctor) checkPorts(ctx context.Context, r *report) {
 	case errors.Is(err, syscall.EADDRINUSE) && isSayso(ctx, host, address.Port):
 		serving = true
 		r.note("HTTP: a Sayso is already serving at %s.", d.Config.Listen)
+	case errors.Is(err, syscall.EADDRINUSE) && d.Config.TLS.On():
+		serving = true
+		r.warn("HTTPS: %s is in use. That is as it should be only if this server is running.", d.Config.Listen)
 	default:
 		r.fail(err, chooseAnother+"listen or --listen.")
 	}

@@ -48,6 +48,7 @@ export class Call {
   private device?: string;
   private socket?: CallSocket;
   private peer?: Peer;
+  private relays: RTCIceServer[] = [];
   private socketAudio?: SocketAudio;
   private restoring?: number;
   private talkTail?: number;
@@ -74,6 +75,7 @@ export class Call {
     } catch (error) {
       return this.end(error instanceof Refusal ? { reason: 'refused', message: error.message } : { reason: 'dropped' });
     }
+    this.relays = info.ice_servers ?? [];
     this.update({ info });
     if (this.over) return this.hangUp();
     this.listener.created(info);
@@ -166,7 +168,7 @@ export class Call {
 
   private offer(video: boolean) {
     this.peer?.close();
-    this.peer = new Peer(this.microphone!, video, {
+    this.peer = new Peer(this.microphone!, video, this.relays, {
       offer: (sdp) => this.socket?.send({ type: 'webrtc.offer', sdp }),
       video: (stream) => this.update({ video: stream }),
       audio: (stream) => this.meters.speaker.follow(stream),

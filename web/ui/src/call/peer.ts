@@ -25,9 +25,10 @@ export class Peer {
   constructor(
     microphone: MediaStream,
     readonly video: boolean,
+    iceServers: RTCIceServer[],
     private readonly listener: PeerListener,
   ) {
-    this.offer(microphone, video).catch(this.fail);
+    this.offer(microphone, video, iceServers).catch(this.fail);
     this.speaker.addEventListener('pause', () => this.closed || listener.silenced(true));
   }
 
@@ -54,8 +55,8 @@ export class Peer {
     this.speaker.srcObject = null;
   }
 
-  private async offer(microphone: MediaStream, video: boolean) {
-    const connection = (this.connection = new RTCPeerConnection({ bundlePolicy: 'max-bundle' }));
+  private async offer(microphone: MediaStream, video: boolean, iceServers: RTCIceServer[]) {
+    const connection = (this.connection = new RTCPeerConnection({ bundlePolicy: 'max-bundle', iceServers }));
     connection.addTrack(microphone.getAudioTracks()[0]!, microphone);
     if (video) connection.addTransceiver('video', { direction: 'recvonly' });
     connection.addEventListener('track', ({ track }) => {

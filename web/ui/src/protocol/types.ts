@@ -32,6 +32,8 @@ export interface CallInfo {
   video: boolean;
   transport?: '' | 'webrtc' | 'websocket';
   muted: boolean;
+  /** Only in the answer that makes the call. */
+  ice_servers?: RTCIceServer[];
 }
 
 export interface Message {
