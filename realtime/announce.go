@@ -53,9 +53,8 @@ func (c *conversation) stopPrompt() {
 }
 
 func (c *conversation) advancePrompts(now time.Time) {
-	if !c.cards.Open() {
-		c.playback.cut((*reply).isAnnouncement) // one that began just as its card ended
-		c.settleReplies()
+	if !c.cards.Open() && !c.announceAgents(now) {
+		c.stopPrompt() // also one that began just as its card ended
 		return
 	}
 	if card, due := c.cards.Due(now); due {

@@ -60,6 +60,9 @@ func (e *Engine) DeleteThread(ctx context.Context, learner auth.Learner, id stri
 	if err := e.vacate(ctx, learner, id); err != nil {
 		return err
 	}
+	if err := e.stopAgents(ctx, id); err != nil {
+		return err
+	}
 	err := e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		for _, statement := range []string{
 			`UPDATE tool_calls SET thread_id = '' WHERE thread_id = $1`,

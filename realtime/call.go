@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/media"
 )
 
@@ -21,6 +22,9 @@ type call struct {
 	paused  bool
 	prompt  prompt
 	madeAt  time.Time
+	// agentCards are those of the thread's agents, which are announced and pause nothing.
+	agentCards  approval.Reminders
+	unannounced bool
 	// The call ends at whichever of these comes first.
 	noSoundAt, idleAt, endsAt time.Time
 }
@@ -104,7 +108,7 @@ func (c *conversation) advanceCall(now time.Time) {
 			c.describeCall("call.updated")
 		}
 	}
-	if len(c.working) > 0 || len(c.playback.look()) > 0 || now.Before(c.turn.speakingUntil) {
+	if len(c.working) > 0 || c.tasks > 0 || len(c.playback.look()) > 0 || now.Before(c.turn.speakingUntil) {
 		call.idleAt = time.Time{}
 	} else if call.idleAt.IsZero() {
 		call.idleAt = now.Add(c.engine.Limits.CallSilence)

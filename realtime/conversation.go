@@ -54,6 +54,8 @@ type conversation struct {
 	working     []*toolCall
 	called      map[string]*toolCall // by the provider's id
 	cards       approval.Reminders
+	agent       *agent // nil unless it works on a delegated task
+	tasks       int    // those that it has delegated and that have not ended
 }
 
 func (e *Engine) newConversation(learner auth.Learner, assistant *Assistant, threadID, page string) *conversation {
@@ -103,6 +105,9 @@ func (c *conversation) run(previous *conversation) {
 		close(c.stored)
 	})
 	c.workers.Go(func() { c.load(previous) })
+	if c.call != nil && c.threadID != "" && len(c.assistant.Delegates) > 0 {
+		c.workers.Go(c.overhear)
+	}
 
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
@@ -140,7 +145,7 @@ func (c *conversation) load(previous *conversation) {
 	}
 	changes := c.engine.Bus.Subscribe(0, c.threadID)
 	defer changes.Close()
-	toolset := c.assistant.Catalog.Toolset(c.ctx, c.learner)
+	toolset := c.catalog(c.ctx).Toolset(c.ctx, c.learner)
 	stored, err := c.engine.loadTranscript(c.ctx, c.threadID)
 	unfinished := unfinishedSteps(stored)
 	_ = c.ask(func() error {
@@ -225,7 +230,7 @@ func (c *conversation) end(reason EndReason, message string) {
 
 // windDown acknowledges the end once no tool call can still be sent.
 func (c *conversation) windDown() {
-	if c.writes == nil || !c.allSent() {
+	if c.writes == nil || !c.allSent() || c.tasks > 0 {
 		return
 	}
 	if c.call != nil {

@@ -17,6 +17,8 @@ type Event struct {
 	Index    *int               `json:"index,omitempty"`
 	Step     *tools.Step        `json:"step,omitempty"`
 	Approval *approval.Approval `json:"approval,omitempty"`
+	Activity *Activity          `json:"activity,omitempty"`
+	Plan     *Plan              `json:"plan,omitempty"`
 	Call     *CallInfo          `json:"call,omitempty"`
 	State    State              `json:"state,omitempty"`
 	Error    *Problem           `json:"error,omitempty"`
@@ -90,6 +92,7 @@ const (
 	endInText   EndReason = "continued_in_text"
 	endByAdmin  EndReason = "ended_by_admin"
 	endFault    EndReason = "error"
+	endStopped  EndReason = "stopped"  // an agent, by the learner
 	endAnswered EndReason = "answered" // a text reply that is complete
 )
 

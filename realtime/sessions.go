@@ -38,6 +38,9 @@ func (c *conversation) instructions() string {
 	if c.call != nil {
 		parts = append(parts, "This is a voice call, and your replies are spoken aloud. Use plain sentences, with no Markdown, lists or emoji.")
 	}
+	if c.agent != nil {
+		parts = append(parts, agentInstructions)
+	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
 

@@ -79,9 +79,9 @@ func (e *Engine) findMessages(ctx context.Context, where string, args ...any) ([
 }
 
 // Events returns up to limit of a thread's stored events after a sequence number,
-// and whether more follow. Each message and step comes once, in its latest form.
+// and whether more follow. Each message, step, activity and plan comes once, in its latest form.
 func (e *Engine) Events(ctx context.Context, learner auth.Learner, threadID string, after int64, limit int) (events []Event, more bool, err error) {
-	// The thread's own number bounds both queries, so a change that lands between
+	// The thread's own number bounds all the queries, so a change that lands between
 	// them cannot be skipped.
 	thread, err := e.Thread(ctx, learner, threadID)
 	if err != nil || thread.seq <= after {
@@ -95,7 +95,13 @@ func (e *Engine) Events(ctx context.Context, learner auth.Learner, threadID stri
 	if err != nil {
 		return nil, false, err
 	}
-	events = make([]Event, 0, len(messages)+len(steps))
+	// Most often the messages and steps account for every number.
+	if int64(len(messages)+len(steps)) < thread.seq-after {
+		if events, err = e.agentEvents(ctx, threadID, after, thread.seq, limit+1); err != nil {
+			return nil, false, err
+		}
+	}
+	events = append(make([]Event, 0, len(events)+len(messages)+len(steps)), events...)
 	for _, m := range messages {
 		events = append(events, messageEvent(m))
 	}
@@ -119,6 +125,9 @@ func (e *Engine) loadTranscript(ctx context.Context, threadID string) ([]*entry,
 		return nil, err
 	}
 	steps, err := e.Gate.LatestSteps(ctx, threadID, transcriptLength)
+	if err == nil {
+		err = e.addOutcomes(ctx, threadID, steps)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -74,6 +74,9 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 	if c.call != nil {
 		caller.CallID, caller.Window = c.id, approval.CallWindow
 	}
+	if c.agent != nil {
+		c.agent.sign(&caller, c.engine.Limits.AgentCard)
+	}
 	c.workers.Go(func() {
 		defer cancel(nil)
 		step, err := c.engine.Gate.Run(ctx, caller, stepID, call)
@@ -113,6 +116,9 @@ func (c *conversation) trackCard(card approval.Approval) {
 	opened, ended := c.cards.Track(card)
 	if c.call != nil && c.ending == nil {
 		c.onCallCard(opened, ended)
+	}
+	if c.agent != nil && c.ending == nil && (opened || ended) {
+		c.showWaiting()
 	}
 }
 

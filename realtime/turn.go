@@ -136,5 +136,5 @@ func (c *conversation) respondIfDue(now time.Time) {
 
 // answered reports whether a text conversation has nothing left to do.
 func (c *conversation) answered(now time.Time) bool {
-	return c.turn.begun && !c.wantsReply() && c.quiet(now)
+	return c.turn.begun && !c.wantsReply() && c.tasks == 0 && c.quiet(now)
 }

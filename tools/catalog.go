@@ -48,6 +48,14 @@ func NewLiveCatalog(attached func(auth.Learner) []*Connector) *Catalog {
 	return &Catalog{attached: attached, cached: map[auth.Role]*Toolset{}}
 }
 
+// With returns a catalog that also has extra, under a name that none of the learner's connectors has.
+func (c *Catalog) With(learner auth.Learner, extra Connector) *Catalog {
+	for slices.ContainsFunc(c.attached(learner), func(other *Connector) bool { return other.Name == extra.Name }) {
+		extra.Name += "_"
+	}
+	return NewLiveCatalog(func(learner auth.Learner) []*Connector { return append(slices.Clip(c.attached(learner)), &extra) })
+}
+
 // Toolset returns the tools as they are now. A connector that is down costs only its own.
 func (c *Catalog) Toolset(ctx context.Context, learner auth.Learner) *Toolset {
 	ctx, cancel := context.WithTimeout(ctx, discoveryWait)

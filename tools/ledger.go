@@ -17,7 +17,15 @@ func stepFields(s *Step) []any {
 	return []any{&s.ID, &s.Seq, &s.ModelName, &s.Connector, &s.Tool, (*[]byte)(&s.Arguments), &s.Permit, &s.Status, &s.Result}
 }
 
-const selectSteps = `SELECT id, seq, model_name, connector, tool, arguments, permit, status, result FROM tool_calls WHERE thread_id = $1 `
+const (
+	selectCalls = `SELECT id, seq, model_name, connector, tool, arguments, permit, status, result FROM tool_calls WHERE `
+	selectSteps = selectCalls + `thread_id = $1 AND activity_id = '' `
+)
+
+// ActivitySteps returns an agent's steps, oldest first. They are not among its thread's own.
+func (g *Gate) ActivitySteps(ctx context.Context, activityID string) ([]Step, error) {
+	return store.All(ctx, g.db, stepFields, selectCalls+`activity_id = $1 AND activity_id <> '' ORDER BY id`, activityID)
+}
 
 // StepsBetween returns up to limit of a thread's steps with after < Seq <= upTo, by Seq.
 func (g *Gate) StepsBetween(ctx context.Context, threadID string, after, upTo int64, limit int) ([]Step, error) {
@@ -37,11 +45,11 @@ func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, 
 			return err
 		}
 		inserted, err := tx.ExecContext(ctx, `INSERT INTO tool_calls (id, workspace, learner, thread_id, seq, scope, provider_call_id,
-				model_name, connector, tool, arguments, permit, status, decision, outcome, result, created_at, updated_at, email, assistant)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, '', $12, '', $12, '', $13, $13, $14, $15) ON CONFLICT (scope, provider_call_id) DO NOTHING`,
+				model_name, connector, tool, arguments, permit, status, decision, outcome, result, created_at, updated_at, email, assistant, activity_id)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, '', $12, '', $12, '', $13, $13, $14, $15, $16) ON CONFLICT (scope, provider_call_id) DO NOTHING`,
 			step.ID, caller.Learner.Workspace, caller.Learner.ID, caller.ThreadID, seq, caller.Scope, providerCallID,
 			step.ModelName, step.Connector, step.Tool, string(step.Arguments), step.Status, store.Now().UnixMicro(),
-			caller.Learner.Email, caller.Assistant)
+			caller.Learner.Email, caller.Assistant, caller.ActivityID)
 		if err != nil {
 			return err
 		}

@@ -63,10 +63,7 @@ func (s *Server) routeApprovals() {
 			if err != nil {
 				return out, err
 			}
-			current := assistant.Catalog.Toolset(ctx, learner)
-			out.Grants, err = approvals.Grants(ctx, learner, in.ThreadID, func(g approval.Grant) bool {
-				return current.Outdates(g.Connector, g.Tool, g.Fingerprint)
-			})
+			out.Grants, err = approvals.Grants(ctx, learner, in.ThreadID, s.Engine.StaleGrant(ctx, learner, assistant))
 			return out, err
 		})
 

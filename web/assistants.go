@@ -24,14 +24,14 @@ type channel struct {
 	CommandsOnly bool   `json:"commands_only" doc:"A command demo answers, not a language model."`
 }
 
-func describe(ctx context.Context, learner auth.Learner, a *realtime.Assistant) assistant {
+func (s *Server) describe(ctx context.Context, learner auth.Learner, a *realtime.Assistant) assistant {
 	out := assistant{Name: a.Name, Title: a.Title, Language: a.Language, Text: channel{Provider: a.ModelLabel, CommandsOnly: a.CommandsOnly}}
 	if len(a.Voices) > 0 {
 		can := a.Voices[0].Provider.Capabilities()
 		out.Voice = &channel{Provider: can.Label, Video: can.Video, CommandsOnly: a.ObeysCommands(a.Voices[0])}
 	}
 	if a.CommandsOnly || out.Voice != nil && out.Voice.CommandsOnly {
-		out.Commands = a.Catalog.Toolset(ctx, learner).Commands()
+		out.Commands = s.Engine.Commands(ctx, learner, a)
 	}
 	return out
 }
@@ -47,7 +47,7 @@ func (s *Server) routeAssistants() {
 		func(ctx context.Context, learner auth.Learner, _ *api.None) (assistantList, error) {
 			out := assistantList{Assistants: []assistant{}}
 			for _, a := range s.Engine.Assistants(learner) {
-				out.Assistants = append(out.Assistants, describe(ctx, learner, a))
+				out.Assistants = append(out.Assistants, s.describe(ctx, learner, a))
 			}
 			return out, nil
 		})

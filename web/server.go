@@ -52,6 +52,7 @@ func New(options Options) *Server {
 	s.routeHealth()
 	s.routeAssistants()
 	s.routeThreads()
+	s.routeAgents()
 	s.routeCalls()
 	s.routeApprovals()
 	s.routeLive("/v1/calls/{id}/socket", "The call's WebSocket: control, events and, if chosen, audio", s.serveCallSocket)

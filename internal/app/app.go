@@ -105,6 +105,9 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	a.cleanups.add(parts.Clock.Close)
 
 	a.Engine = realtime.NewEngine(parts)
+	if err := parts.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return a.Engine.CloseOrphans(ctx, tx, "") }); err != nil {
+		return nil, err
+	}
 	provider, err := a.openAccounts(ctx, cfg, options, key)
 	if err != nil {
 		return nil, err
