@@ -23,6 +23,7 @@ type Clock struct {
 type lane struct {
 	stop    context.CancelFunc
 	streams []*Stream // guarded by Clock.mu; replaced, never changed in place
+	strain  strain
 }
 
 // NewClock returns a clock for all of a server's calls.
@@ -84,6 +85,7 @@ func (c *Clock) run(ctx context.Context, l *lane) {
 		streams := l.streams
 		c.mu.Unlock()
 		now := time.Now()
+		l.strain.tick(now)
 		for _, s := range streams {
 			s.tick(now)
 		}

@@ -87,7 +87,7 @@ func (e *Engine) startAgent(ctx context.Context, a *agent) (*conversation, error
 	if err != nil {
 		return nil, err
 	}
-	if err := a.learner.Terms.Spend(ctx); err != nil {
+	if err := e.Caps.CountRequest(ctx, a.learner); err != nil {
 		return nil, err
 	}
 	c := e.newConversation(a.learner, assistant, "", "")

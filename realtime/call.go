@@ -25,8 +25,8 @@ type call struct {
 	// agentCards are those of the thread's agents, which are announced and pause nothing.
 	agentCards  approval.Reminders
 	unannounced bool
-	// The call ends at whichever of these comes first.
-	noSoundAt, idleAt, endsAt time.Time
+	// The call ends at whichever of these comes first, or at a cap.
+	noSoundAt, idleAt time.Time
 }
 
 // CallInfo describes a call.
@@ -111,17 +111,16 @@ func (c *conversation) advanceCall(now time.Time) {
 	if len(c.working) > 0 || c.tasks > 0 || len(c.playback.look()) > 0 || now.Before(c.turn.speakingUntil) {
 		call.idleAt = time.Time{}
 	} else if call.idleAt.IsZero() {
-		call.idleAt = now.Add(c.engine.Limits.CallSilence)
+		call.idleAt = now.Add(c.meter.IdleTime())
 	}
 	c.advancePrompts(now)
 }
 
 func (c *conversation) checkCallDeadlines(now time.Time) {
-	switch limits := c.engine.Limits; {
-	case due(c.call.endsAt, now):
-		c.end(endTooLong, fmt.Sprintf("The call reached its limit of %v.", c.engine.callLength(c.learner)))
+	switch {
+	case c.checkCaps(now):
 	case due(c.call.idleAt, now):
-		c.end(endIdle, fmt.Sprintf("The call ended after the limit of %v with no speech.", limits.CallSilence))
+		c.end(endIdle, fmt.Sprintf("The call ended after the limit of %v with no speech.", c.meter.IdleTime()))
 	case due(c.call.noSoundAt, now) && c.call.client != nil:
 		c.continueInText(endInText, "no_audio", "The audio connection could not be made or was lost.")
 	}
@@ -167,6 +166,10 @@ func (c *conversation) continueInText(reason EndReason, code, problem string) {
 		c.end(reason, message)
 		return
 	}
+	c.goOnInText(reason, message)
+}
+
+func (c *conversation) goOnInText(reason EndReason, message string) {
 	c.closeCall(CallEnded{Type: "call.ended", Reason: reason, Message: message})
 	c.failover, c.connectAt, c.turn.begun = c.engine.textOnly(), time.Now(), true
 	c.checkPage()
@@ -176,6 +179,7 @@ func (c *conversation) closeCall(ended CallEnded) {
 	call := c.call
 	c.call = nil
 	c.engine.releaseCall(c)
+	c.meter.EndCall()
 	c.log.Info("call ended", "reason", ended.Reason)
 	if call.client != nil {
 		call.client.Send(ended)

@@ -27,6 +27,9 @@ func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID string
 	if err != nil {
 		return message, err
 	}
+	if err := e.Caps.CheckTokens(ctx, learner); err != nil {
+		return message, err
+	}
 	text, err := e.admitText(ctx, learner, req.Text)
 	if err != nil {
 		return message, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/caps"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/tools"
 )
@@ -54,8 +55,9 @@ type conversation struct {
 	working     []*toolCall
 	called      map[string]*toolCall // by the provider's id
 	cards       approval.Reminders
-	agent       *agent // nil unless it works on a delegated task
-	tasks       int    // those that it has delegated and that have not ended
+	agent       *agent      // nil unless it works on a delegated task
+	tasks       int         // those that it has delegated and that have not ended
+	meter       *caps.Meter // a call brings its own
 }
 
 func (e *Engine) newConversation(learner auth.Learner, assistant *Assistant, threadID, page string) *conversation {
@@ -98,6 +100,10 @@ func (c *conversation) ask(f func() error) error {
 
 // run is the loop. previous is the conversation that held the thread before, if any.
 func (c *conversation) run(previous *conversation) {
+	if c.meter == nil {
+		c.meter = c.engine.Caps.Open(c.learner, c.assistant.Name)
+	}
+	defer c.meter.Close()
 	writes := c.writes
 	c.workers.Go(func() {
 		c.runRecorder(writes)
@@ -126,6 +132,7 @@ func (c *conversation) run(previous *conversation) {
 		case event := <-providerEvents:
 			c.onProviderEvent(event)
 		case <-soundChanged:
+		case <-c.meter.Changed():
 		case <-timer.C:
 		}
 		timer.Reset(c.advance(time.Now()))
@@ -186,7 +193,7 @@ func (c *conversation) advance(now time.Time) time.Duration {
 	sleep := time.Hour
 	deadlines := []time.Time{c.presence.giveUpAt, c.connectAt, c.turn.speakingUntil, c.turn.expectedUntil}
 	if c.call != nil {
-		deadlines = append(deadlines, c.cards.Next(), c.call.noSoundAt, c.call.idleAt, c.call.endsAt)
+		deadlines = append(deadlines, c.cards.Next(), c.call.noSoundAt, c.call.idleAt, c.meter.Deadline())
 	}
 	for _, at := range deadlines {
 		if at.After(now) {

@@ -11,6 +11,7 @@ import (
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/caps"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
@@ -33,6 +34,7 @@ type Parts struct {
 	Gate      *tools.Gate
 	Clock     *media.Clock
 	Limits    config.Limits
+	Caps      *caps.Service
 	// Text is the provider with no ears and no voice, on which text chat runs.
 	Text      voiceproviders.Provider
 	Directory Directory

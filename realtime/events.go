@@ -87,6 +87,7 @@ const (
 	endReplaced EndReason = "replaced"
 	endIdle     EndReason = "idle"
 	endTooLong  EndReason = "too_long"
+	endAtCap    EndReason = "cap_reached"
 	endShutdown EndReason = "shutdown"
 	endProvider EndReason = "provider_failed"
 	endInText   EndReason = "continued_in_text"

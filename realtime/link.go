@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/fault"
-	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders"
@@ -32,8 +31,7 @@ type link struct {
 	session  voiceproviders.Session // nil until it is open
 	openedAt time.Time
 	heard    map[string]*entry // the learner's utterances, by the provider's id
-	usage    llm.Usage
-	failures int // replies in a row
+	failures int               // replies in a row
 }
 
 // linkEvent is a provider's event and the reply that was active when it came.

@@ -3,7 +3,6 @@ package realtime
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
@@ -21,7 +20,7 @@ type CallRequest struct {
 }
 
 // StartCall makes a call, which then waits for its socket.
-func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRequest) (CallInfo, error) {
+func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRequest) (_ CallInfo, err error) {
 	assistant, err := e.Assistant(learner, req.Assistant)
 	if err != nil {
 		return CallInfo{}, err
@@ -33,16 +32,34 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	if err != nil {
 		return CallInfo{}, err
 	}
+	meter, err := e.Caps.OpenCall(ctx, learner, assistant.Name, threadID)
+	if err != nil {
+		return CallInfo{}, err
+	}
+	defer func() {
+		if err != nil {
+			meter.Close()
+		}
+	}()
+	// The thread is made last, so that a refused call leaves no empty one.
+	if threadID != req.ThreadID {
+		_, err = e.createThread(ctx, learner, req.Assistant, threadID)
+	} else {
+		err = e.Caps.CountRequest(ctx, learner)
+	}
+	if err != nil {
+		return CallInfo{}, err
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.roomForCall(learner, threadID); err != nil {
+	if err := e.roomForCall(); err != nil {
 		return CallInfo{}, err
 	}
 	c := e.newConversation(learner, assistant, threadID, req.Page)
-	c.pageContext = visible(req.Context)
+	c.pageContext, c.meter = visible(req.Context), meter
 	stream := media.NewStream(e.Clock)
 	stream.SetMaxQueued(e.Limits.SpeechQueued)
-	c.call = &call{stream: stream, madeAt: store.Now(), endsAt: time.Now().Add(e.callLength(learner))}
+	c.call = &call{stream: stream, madeAt: store.Now()}
 	c.playback.stream, c.failover = stream, newFailover(assistant.Voices)
 	c.setMuted(false)
 	c.presence.set(false)
@@ -52,19 +69,17 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	return info, nil
 }
 
-func (e *Engine) roomForCall(learner auth.Learner, threadID string) error {
+func (e *Engine) roomForCall() error {
 	if e.closing {
 		return ErrClosing
 	}
-	if len(e.calls) >= e.Limits.Calls {
-		return fault.New(fault.Limit, "this server holds at most %d calls", e.Limits.Calls)
-	}
-	return e.roomForVisitor(learner, threadID)
+	return e.roomOnNode()
 }
 
+// threadForCall checks a request, and returns the id of its thread, which may be yet to be made.
 func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req CallRequest) (string, error) {
 	e.mu.Lock()
-	err := e.roomForCall(learner, req.ThreadID) // so that a refused call costs nothing and leaves no empty thread
+	err := e.roomForCall() // so that a full node's refusal costs nothing
 	e.mu.Unlock()
 	switch {
 	case err != nil:
@@ -72,19 +87,15 @@ func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req Ca
 	case req.Unbound && req.ThreadID != "":
 		return "", fault.New(fault.Invalid, "an unbound call cannot have a thread_id")
 	case req.Unbound:
-		return "", learner.Terms.Spend(ctx)
+		return "", nil
 	case req.ThreadID == "":
-		thread, err := e.CreateThread(ctx, learner, req.Assistant)
-		return thread.ID, err
+		return store.NewID(), nil
 	}
 	thread, err := e.Thread(ctx, learner, req.ThreadID)
 	if err == nil && thread.Assistant != req.Assistant {
 		err = fault.New(fault.Invalid, "the thread is with assistant %q", thread.Assistant)
 	}
-	if err != nil {
-		return "", err
-	}
-	return thread.ID, learner.Terms.Spend(ctx)
+	return thread.ID, err
 }
 
 // Call finds one of the learner's live calls.

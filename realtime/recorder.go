@@ -66,18 +66,3 @@ func (c *conversation) notice(code, text string) {
 	c.broadcast(ErrorEvent(code, text))
 	c.keep(c.transcript.add(&entry{message: Message{ID: store.NewID(), Role: roleNotice, Text: text}}), nil)
 }
-
-func (c *conversation) recordUsage(l *link) {
-	provider := l.capabilities.Label
-	if c.call == nil {
-		provider = c.assistant.ModelLabel
-	}
-	usage, started, ended := l.usage, l.openedAt, store.Now()
-	c.record(write{change: func(ctx context.Context, tx *store.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO usage (id, workspace, learner, assistant, provider, input_tokens, output_tokens,
-			audio_ms, started_at, ended_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			l.id, c.learner.Workspace, c.learner.ID, c.assistant.Name, provider, usage.InputTokens, usage.OutputTokens,
-			int64(usage.AudioSeconds*1000), started.UnixMicro(), ended.UnixMicro())
-		return err
-	}})
-}

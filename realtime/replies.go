@@ -32,9 +32,7 @@ func (c *conversation) transcribe(l *link, e linkEvent) {
 			e.reply.ended = true
 		}
 	case voiceproviders.Used:
-		l.usage.InputTokens += event.Usage.InputTokens
-		l.usage.OutputTokens += event.Usage.OutputTokens
-		l.usage.AudioSeconds += event.Usage.AudioSeconds
+		c.meter.Add(l.capabilities.Label, event.Usage)
 	}
 }
 

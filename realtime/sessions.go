@@ -57,7 +57,8 @@ func (c *conversation) connectIfDue(now time.Time) {
 	}
 	setup := voiceproviders.Setup{
 		Instructions: c.instructions(),
-		Language:     c.assistant.Language, History: c.transcript.history(budget), Tools: c.toolset.Offered, Model: c.assistant.Model,
+		Language:     c.assistant.Language, History: c.transcript.history(budget), Tools: c.toolset.Offered,
+		Model: c.meter.Model(c.assistant.Model, c.assistant.ModelLabel),
 	}
 	if c.call != nil {
 		setup.Relay = c.call.stream.Relay()
@@ -96,6 +97,7 @@ func (c *conversation) onOpened(l *link, session voiceproviders.Session, err err
 		l.session, l.openedAt = session, time.Now()
 		if c.call != nil {
 			c.call.stream.Listen(l.capabilities.InputRate, session.SendAudio)
+			c.meter.SetVoice(l.capabilities.Label)
 		}
 	}
 }
@@ -145,7 +147,5 @@ func (c *conversation) dropLink() {
 	}
 	c.settleReplies()
 	c.turn.speakingUntil, c.turn.expectedUntil, c.turn.replying = time.Time{}, time.Time{}, false
-	if l.session != nil {
-		c.recordUsage(l)
-	}
+	c.meter.SetVoice("")
 }

@@ -39,13 +39,17 @@ func (e *Engine) Threads(ctx context.Context, learner auth.Learner, page store.P
 
 // CreateThread starts an empty thread with an assistant.
 func (e *Engine) CreateThread(ctx context.Context, learner auth.Learner, assistant string) (Thread, error) {
+	return e.createThread(ctx, learner, assistant, store.NewID())
+}
+
+func (e *Engine) createThread(ctx context.Context, learner auth.Learner, assistant, id string) (Thread, error) {
 	if _, err := e.Assistant(learner, assistant); err != nil {
 		return Thread{}, err
 	}
-	if err := learner.Terms.Spend(ctx); err != nil {
+	if err := e.Caps.CountRequest(ctx, learner); err != nil {
 		return Thread{}, err
 	}
-	t := Thread{ID: store.NewID(), Assistant: assistant, CreatedAt: store.Now()}
+	t := Thread{ID: id, Assistant: assistant, CreatedAt: store.Now()}
 	return t, e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO threads (id, workspace, learner, assistant, created_at) VALUES ($1, $2, $3, $4, $5)`,
 			t.ID, learner.Workspace, learner.ID, t.Assistant, t.CreatedAt.UnixMicro())

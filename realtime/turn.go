@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/caps"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/tools"
@@ -83,6 +84,10 @@ func (c *conversation) onProviderEvent(e linkEvent) {
 
 // onReplyFailed tells the learner, unless this is the second in a row and another voice can answer.
 func (c *conversation) onReplyFailed(err error) {
+	if reached, ok := errors.AsType[*caps.Reached](err); ok {
+		c.onReplyCapped(reached)
+		return
+	}
 	if !errors.Is(err, errSpeechQueue) {
 		c.link.failures++
 	}

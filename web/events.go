@@ -33,6 +33,11 @@ func (s *Server) serveEvents(ctx context.Context, w http.ResponseWriter, r *http
 			return err
 		}
 	}
+	leave, err := s.admitStream(who.Learner)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	ctx, stop := s.whileSignedIn(ctx, who.Token)
 	defer stop()
 	page := query.Get("page")

@@ -46,6 +46,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 				return
 			}
 			header.Set("Access-Control-Allow-Origin", origin)
+			header.Set("Access-Control-Expose-Headers", "Retry-After")
 			header.Add("Vary", "Origin")
 			if r.Method == http.MethodOptions {
 				header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
@@ -55,7 +56,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 				return
 			}
 		}
-		if err := s.admit(r, &caller); err != nil {
+		refusal := s.admit(r, &caller)
+		if err := cmp.Or(s.throttle(r, caller), refusal); err != nil {
+			s.Router.Refuse(w, err)
+			return
+		}
+	} else if readsDatabase(r.URL.Path) {
+		if err := s.throttle(r, caller); err != nil {
 			s.Router.Refuse(w, err)
 			return
 		}

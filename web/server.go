@@ -13,6 +13,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/rates"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/web/api"
@@ -30,6 +31,8 @@ type Options struct {
 	AllowedOrigins []string
 	// TrustedProxies are believed about the client's address.
 	TrustedProxies []netip.Prefix
+	Rates          config.Rates
+	Limiter        *rates.Limiter
 	Log            *slog.Logger
 }
 
@@ -43,12 +46,14 @@ type Server struct {
 	closing context.Context
 	close   context.CancelFunc
 	live    sync.RWMutex // read-locked by each of them
+	streams streamCounts
 }
 
 // New returns the server's handler.
 func New(options Options) *Server {
 	s := &Server{Options: options, Router: api.NewRouter(int64(options.Engine.Limits.RequestBody), options.Log)}
 	s.closing, s.close = context.WithCancel(context.Background())
+	s.streams.open = map[string]int{}
 	s.routeHealth()
 	s.routeAssistants()
 	s.routeThreads()

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/rates"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -38,19 +39,21 @@ type Options struct {
 	EndConversations func(ctx context.Context, workspace string, match func(auth.Learner) bool, message string) error
 	// PasswordCost is DefaultCost when zero.
 	PasswordCost Cost
-	Log          *slog.Logger
+	// Limiter counts guesses at passwords.
+	Limiter *rates.Limiter
+	Log     *slog.Logger
 }
 
 // Service is the server's accounts.
 type Service struct {
 	Options
 	passwords *hasher
-	attempts  *attempts
+	attempts  attempts
 }
 
 // Open returns the service, and gives the operators each declared workspace that has no owner.
 func Open(ctx context.Context, options Options) (*Service, error) {
-	s := &Service{Options: options, attempts: newAttempts()}
+	s := &Service{Options: options, attempts: attempts{options.Limiter}}
 	return s, s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if err := exec(ctx, tx, `INSERT INTO password_seed (id, seed) VALUES (1, $1) ON CONFLICT DO NOTHING`, rand.Text()); err != nil {
 			return err

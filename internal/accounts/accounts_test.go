@@ -177,7 +177,7 @@ func TestSessionsAndPasswords(t *testing.T) {
 		r.refused("the old password", fault.Unauthorized, errOf(r.signIn(email, password)))
 		must(r.signIn(email, "un cafe\u0301 au lait"))
 
-		for range allowances[0].burst {
+		for range guessesAtPair.Burst {
 			_, _ = r.signIn(email, "forgotten")
 		}
 		r.refused("one guess too many", fault.Limit, errOf(r.signIn(email, "forgotten")))

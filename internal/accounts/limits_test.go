@@ -10,10 +10,13 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/rates"
 )
 
+func newAttempts() attempts { return attempts{rates.New(nil)} }
+
 // allowed counts how many of n guesses are let through.
-func allowed(a *attempts, n int, guess func(i int) (email, address string)) (count int) {
+func allowed(a attempts, n int, guess func(i int) (email, address string)) (count int) {
 	for i := range n {
 		if errOf(a.take(guess(i))) == nil {
 			count++
@@ -28,10 +31,22 @@ func TestGuessesAreLimited(t *testing.T) {
 		equal(t, "guesses from one IPv6 network", allowed(a, 99, func(i int) (string, string) { return "ada", fmt.Sprintf("2001:db8::%x", i) }), 10)
 		refusal, _ := errors.AsType[*fault.Error](errOf(a.take("ada", "2001:db8::")))
 		equal(t, "the wait", refusal.RetryAfter, time.Minute)
-		equal(t, "further guesses from all over", allowed(a, 99, func(i int) (string, string) { return "ada", fmt.Sprint("192.0.2.", i) }), 40)
+		equal(t, "further guesses from all over", allowed(a, 250, func(i int) (string, string) { return "ada", fmt.Sprint("192.0.2.", i) }), 140)
 		time.Sleep(time.Minute)
-		equal(t, "guesses a minute later", allowed(a, 99, func(i int) (string, string) { return "ada", fmt.Sprint("192.0.2.", i) }), 2)
+		equal(t, "guesses a minute later", allowed(a, 99, func(i int) (string, string) { return "ada", fmt.Sprint("192.0.2.", i) }), 4)
 		equal(t, "guesses at many accounts", allowed(newAttempts(), 2000, func(i int) (string, string) { return fmt.Sprint(i), home }), 1000)
+	})
+}
+
+func TestAFewAddressesCannotLockAnEmailOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newAttempts()
+		for range 24 * 60 {
+			allowed(a, 20, func(i int) (string, string) { return "ada", fmt.Sprint("203.0.113.", i) })
+			allowed(a, 20, func(i int) (string, string) { return "ada", fmt.Sprintf("2001:db8:0:%x::1", i) })
+			must(a.take("ada", home))() // her own password, which is right
+			time.Sleep(time.Minute)
+		}
 	})
 }
 

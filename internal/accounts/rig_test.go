@@ -11,6 +11,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/rates"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -54,7 +55,7 @@ func run(t *testing.T, test func(*rig)) {
 }
 
 func (r *rig) start(db *store.DB, workspaces ...string) {
-	r.Service = must(Open(r.ctx, Options{DB: db, Workspaces: declared{r}, Declared: workspaces, PasswordCost: Cost{MemoryKiB: 8, Passes: 1},
+	r.Service = must(Open(r.ctx, Options{DB: db, Limiter: rates.New(nil), Workspaces: declared{r}, Declared: workspaces, PasswordCost: Cost{MemoryKiB: 8, Passes: 1},
 		Log: slog.New(slog.DiscardHandler),
 		EndConversations: func(_ context.Context, workspace string, match func(auth.Learner) bool, _ string) error {
 			r.ended = append(r.ended, func(l auth.Learner) bool { return l.Workspace == workspace && match(l) })

@@ -50,6 +50,7 @@ func (s *Service) Verifier(next auth.Verifier) auth.Verifier {
 				s.Log.Warn("could not note the use of a token", "error", err)
 			}
 		}
+		b.Script = isKey(token)
 		return b.Learner, b.expires, nil
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
 	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/rates"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/internal/vault"
@@ -29,6 +30,7 @@ import (
 	"github.com/sayso-voice/sayso/web/auditapi"
 	"github.com/sayso-voice/sayso/web/secretsapi"
 	"github.com/sayso-voice/sayso/web/sitesapi"
+	"github.com/sayso-voice/sayso/web/usageapi"
 )
 
 // Options are the parts of the outside world that the caller supplies.
@@ -56,6 +58,7 @@ type App struct {
 	Outbound   *outbound.Service
 	Workspaces *workspaces.Service
 
+	limiter  *rates.Limiter
 	cleanups cleanups
 }
 
@@ -100,6 +103,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	if err := a.openWorkspaces(ctx, cfg, options, parts.DB, key); err != nil {
 		return nil, err
 	}
+	a.openCaps(cfg, &parts, key)
 	parts.Directory = a.Workspaces
 	parts.Clock = media.NewClock()
 	a.cleanups.add(parts.Clock.Close)
@@ -118,10 +122,11 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	}
 	verify := tool.Sites.Verifier(a.Accounts.Verifier(a.Tokens.Verify))
 	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, TURN: cfg.WebRTC.TURN, PublicURL: cfg.PublicURL,
-		AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies, Log: options.Log})
+		AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies, Rates: cfg.Rates, Limiter: a.limiter, Log: options.Log})
 	accountsapi.Mount(server.Router, a.Accounts, provider)
 	adminapi.Mount(server.Router, a.Workspaces)
 	secretsapi.Mount(server.Router, a.Outbound, verify)
+	usageapi.Mount(server.Router, parts.Caps)
 	auditapi.Mount(server.Router, a.Engine)
 	sitesapi.Mount(server.Router, tool)
 	a.Handler = server

@@ -31,6 +31,9 @@ type Learner struct {
 	Site string `json:"site,omitempty"`
 	// Course is what that platform says the learner came from.
 	Course string `json:"course,omitempty"`
+	// Script: the operator or an admin made the token, by `sayso token` or as an API key.
+	// It may stand for many people, so the defaults for one do not bind it.
+	Script bool `json:"-"`
 	// Terms are that site's, if there is one.
 	Terms *Terms `json:"-"`
 	// OutsideAgent is set when the words come not from the person but from a program

@@ -53,5 +53,6 @@ func (t *Tokens) Verify(_ context.Context, token string) (Learner, time.Time, er
 	case err != nil:
 		return Learner{}, time.Time{}, fault.New(fault.Unauthorized, "the token was not issued by this server")
 	}
+	c.Script = true
 	return c.Learner, c.ExpiresAt.Time, nil
 }

@@ -31,6 +31,8 @@ type Config struct {
 	Providers  map[string]Account `yaml:"providers" text:"lower"`
 	Models     map[string]Account `yaml:"models" text:"lower"`
 	Limits     Limits             `yaml:"limits"`
+	Caps       Caps               `yaml:"caps"`
+	Rates      Rates              `yaml:"rates"`
 	Workspaces []Workspace        `yaml:"workspaces"`
 }
 
@@ -99,6 +101,7 @@ type Workspace struct {
 	Connectors []Connector `yaml:"connectors"`
 	Assistants []Assistant `yaml:"assistants"`
 	Sites      []Site      `yaml:"sites"`
+	Caps       Caps        `yaml:"caps"`
 }
 
 // Connector is a remote MCP server.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/url"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -24,6 +23,7 @@ type Site struct {
 	JWKSURL    string        `yaml:"jwks_url"`
 	TrustEmail bool          `yaml:"trust_email"`
 	Anonymous  AnonymousCaps `yaml:"anonymous"`
+	Caps       SiteCaps      `yaml:"caps"`
 }
 
 // AnonymousCaps say whether a site lets in visitors who have not signed in, and
@@ -119,11 +119,6 @@ func (p *problems) sites(workspaces []Workspace) {
 				p.add(at, "nobody could sign in; give secret or jwks_url, or enable anonymous visitors")
 			case site.Secret != "" && len(site.Secret) < shortestSecret:
 				p.add(at+".secret", "expected at least %d characters; `openssl rand -hex 32` makes enough", shortestSecret)
-			}
-			for field, value := range reflect.ValueOf(site.Anonymous).Fields() {
-				if value.CanInt() && value.Int() < 0 {
-					p.add(join(at+".anonymous", field.Tag.Get("yaml")), "must not be negative")
-				}
 			}
 		}
 	}

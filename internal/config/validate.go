@@ -69,6 +69,7 @@ func (c Config) check() (p problems) {
 		p.workspace(index("workspaces", i), workspace, c.Models)
 	}
 	p.sites(c.Workspaces)
+	p.caps(c)
 	return p
 }
 

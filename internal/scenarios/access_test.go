@@ -86,6 +86,10 @@ var expectations = []expectation{
 
 	{"GET /v1/admin/audit", forAdmins, 200, "", ""},
 	{"GET /v1/admin/audit/export", forAdmins, 200, "?format=csv", ""},
+	{"GET /v1/admin/usage", forAdmins, 200, "", ""},
+	{"GET /v1/admin/caps", forAdmins, 200, "", ""},
+	{"PUT /v1/admin/caps", forAdmins, 204, "", `{"learner":{"daily_minutes":400}}`},
+	{"PUT /v1/admin/caps/sites/{id}", forSchool, 204, "<site>", `{"site":{"calls":400}}`},
 	{"GET /v1/admin/approvals", forAdmins, 200, "", ""},
 	{"GET /v1/admin/calls", forAdmins, 200, "", ""},
 	{"DELETE /v1/admin/calls/{id}", forSchool, 204, "<new call>", ""},

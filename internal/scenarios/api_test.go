@@ -129,7 +129,7 @@ func TestUsageIsStored(t *testing.T) {
 		time.Sleep(time.Second)
 		var provider string
 		var tokens int
-		_ = s.app.Load().Engine.DB.QueryRow(`SELECT provider, output_tokens FROM usage`).Scan(&provider, &tokens)
+		_ = s.app.Load().Engine.DB.QueryRow(`SELECT provider, (SELECT SUM(output_tokens) FROM usage) FROM usage WHERE call_ms > 0`).Scan(&provider, &tokens)
 		if provider != c.Info.Provider || tokens == 0 {
 			s.Errorf("the usage is %d tokens of %q", tokens, provider)
 		}

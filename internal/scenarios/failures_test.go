@@ -164,7 +164,8 @@ func TestCallLimits(t *testing.T) {
 			c := s.call()
 			id := c.askForEmail()
 			contains(s, "the message", c.next("call.ended").Message.Text, "limit of 10s")
-			s.wantApproval(id, approval.Cancelled, approval.NotRun)
+			s.decide(id, "approve")
+			s.wantRuns(emailToSam)
 		}, withLimits(func(l *config.Limits) { l.CallLength = 10 * time.Second }))
 	})
 	t.Run("speech queued", func(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/caps"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/vault"
@@ -147,8 +148,10 @@ func (s *Service) Save(ctx context.Context, tx *store.Tx, site *Site) error {
 func (s *Service) remove(ctx context.Context, tx *store.Tx, site Site) error {
 	s.endOnCommit(ctx, tx, site, true)
 	tx.OnCommit(func() { s.Keys.forget(site.ID) })
-	_, err := tx.ExecContext(ctx, `DELETE FROM sites WHERE id = $1`, site.ID)
-	return err
+	if _, err := tx.ExecContext(ctx, `DELETE FROM sites WHERE id = $1`, site.ID); err != nil {
+		return err
+	}
+	return caps.ForgetSite(ctx, tx, site.Workspace, site.ID)
 }
 
 // endOnCommit ends the conversations of a site's anonymous visitors, or of everyone from it.

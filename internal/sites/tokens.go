@@ -127,7 +127,7 @@ func (s *Service) verify(ctx context.Context, token string, grace time.Duration)
 		return learner, expires, err
 	}
 	if c.Terms = (&auth.Terms{Assistants: site.Assistants}); c.Role == auth.RoleAnonymous {
-		s.capVisitor(c.Terms, site, c.Learner.ID)
+		c.Terms.Visitor = &site.Anonymous
 	}
 	if !site.TrustEmail {
 		c.Email = ""

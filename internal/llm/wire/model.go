@@ -63,6 +63,12 @@ func (m *model) Stream(ctx context.Context, req llm.Request, onText func(string)
 	for {
 		prompt, draft := j.prompt(), &Draft{onText: onText}
 		message, failure := j.try(ctx, prompt, draft)
+		// A request that was refused costs nothing. One that was cut short does, but its count never comes.
+		if used := draft.Usage; failure == nil || ctx.Err() != nil || draft.text.Len() > 0 || used != (llm.Usage{}) {
+			used.InputTokens = cmp.Or(used.InputTokens, llm.EstimateTokens(prompt.size()))
+			used.OutputTokens = cmp.Or(used.OutputTokens, llm.EstimateTokens(draft.text.Len()))
+			llm.Bill(ctx, m.Label, used)
+		}
 		if ctx.Err() != nil {
 			return llm.Reply{}, ctx.Err()
 		}

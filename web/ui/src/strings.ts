@@ -131,6 +131,7 @@ export const strings = {
     replaced: { title: 'This conversation went on somewhere else', text: carryOn },
     idle: { title: 'The call ended after a long silence', text: carryOn },
     too_long: { title: 'The call reached its time limit', text: carryOn },
+    cap_reached: { title: 'A daily limit was reached', text: 'Your conversation is saved.' },
     ended_by_admin: { title: 'An administrator ended the call', text: carryOn },
     shutdown: { title: 'The server is shutting down', text: 'Your conversation is saved.' },
     error: { title: 'Something went wrong on the server', text: carryOn },

@@ -124,6 +124,7 @@ export default {
     replaced: { title: 'استمرت هذه المحادثة في مكان آخر', text: carryOn },
     idle: { title: 'انتهت المكالمة بعد صمت طويل', text: carryOn },
     too_long: { title: 'بلغت المكالمة حدها الزمني', text: carryOn },
+    cap_reached: { title: 'تم بلوغ أحد الحدود اليومية', text: 'محادثتك محفوظة.' },
     ended_by_admin: { title: 'أنهى أحد المسؤولين المكالمة', text: carryOn },
     shutdown: { title: 'جارٍ إيقاف الخادم', text: 'محادثتك محفوظة.' },
     error: { title: 'حدث خطأ في الخادم', text: carryOn },

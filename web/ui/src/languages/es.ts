@@ -133,6 +133,7 @@ export default {
     replaced: { title: 'Esta conversación continuó en otro lugar', text: carryOn },
     idle: { title: 'La llamada terminó tras un largo silencio', text: carryOn },
     too_long: { title: 'La llamada alcanzó su límite de tiempo', text: carryOn },
+    cap_reached: { title: 'Se alcanzó un límite diario', text: 'Tu conversación está guardada.' },
     ended_by_admin: { title: 'Un administrador terminó la llamada', text: carryOn },
     shutdown: { title: 'El servidor se está apagando', text: 'Tu conversación está guardada.' },
     error: { title: 'Algo falló en el servidor', text: carryOn },

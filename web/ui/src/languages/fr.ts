@@ -133,6 +133,7 @@ export default {
     replaced: { title: 'Cette conversation a continué ailleurs', text: carryOn },
     idle: { title: 'L’appel a pris fin après un long silence', text: carryOn },
     too_long: { title: 'L’appel a atteint sa durée maximale', text: carryOn },
+    cap_reached: { title: 'Une limite quotidienne est atteinte', text: 'Votre conversation est enregistrée.' },
     ended_by_admin: { title: 'Un administrateur a mis fin à l’appel', text: carryOn },
     shutdown: { title: 'Le serveur s’arrête', text: 'Votre conversation est enregistrée.' },
     error: { title: 'Une erreur est survenue sur le serveur', text: carryOn },

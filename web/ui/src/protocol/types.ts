@@ -89,6 +89,7 @@ export type EndReason =
   | 'replaced'
   | 'idle'
   | 'too_long'
+  | 'cap_reached'
   | 'shutdown'
   | 'ended_by_admin'
   | 'provider_failed'

@@ -1,0 +1,165 @@
+package caps
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sayso-voice/sayso/internal/store"
+)
+
+// metersPerWrite keeps a transaction short, since a learner's decision may be waiting behind it.
+const metersPerWrite = 32
+
+// settle stores every meter's count, and brings each up to date with the others'.
+func (s *Service) settle(ctx context.Context) error {
+	s.mu.Lock()
+	meters := slices.Collect(maps.Keys(s.meters))
+	s.mu.Unlock()
+	var renew func(context.Context, *store.Tx) error
+	if slices.ContainsFunc(meters, (*Meter).inCall) {
+		renew = s.renewSlots
+	}
+	if err := s.writeSlots(ctx, renew); err != nil {
+		return err
+	}
+	for some := range slices.Chunk(meters, metersPerWrite) {
+		if err := s.store(ctx, some); err != nil {
+			return err
+		}
+	}
+	r := s.reader()
+	for _, m := range meters {
+		if err := m.refresh(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Meter) inCall() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.slot != ""
+}
+
+// posting is an entry on its way to the database.
+type posting struct {
+	entry
+	meter *Meter
+	line  *line
+}
+
+// store writes what the meters have counted since it last did, and forgets those that are closed.
+func (s *Service) store(ctx context.Context, meters []*Meter) (err error) {
+	now := time.Now()
+	var postings []posting
+	var closed []*Meter
+	for _, m := range meters {
+		m.mu.Lock()
+		m.countTime(now)
+		for _, l := range m.lines {
+			if l.unstored != (entry{}) {
+				postings, l.unstored = append(postings, posting{l.unstored, m, l}), entry{}
+			}
+		}
+		if m.closed {
+			closed = append(closed, m)
+		}
+		m.mu.Unlock()
+	}
+	if len(postings) > 0 {
+		err = s.db.WriteFor(ctx, "usage "+s.node, func(ctx context.Context, tx *store.Tx) error {
+			for _, post := range []func(context.Context, *store.Tx, []posting, time.Time) error{postLines, s.postCounters, postDays} {
+				if err := post(ctx, tx, postings, now); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	for _, p := range postings {
+		p.meter.mu.Lock()
+		if err == nil {
+			p.meter.stored = p.meter.stored.plus(p.amount())
+		} else {
+			p.line.unstored.add(p.entry)
+		}
+		p.meter.mu.Unlock()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		for _, p := range postings {
+			s.meters[p.meter] = struct{}{} // its Close may have found nothing to store meanwhile
+		}
+		return err
+	}
+	for _, m := range closed {
+		delete(s.meters, m)
+	}
+	return nil
+}
+
+// postCounters, like postDays, takes rows in one order, so that two nodes cannot deadlock.
+func (s *Service) postCounters(ctx context.Context, tx *store.Tx, postings []posting, now time.Time) error {
+	sums := map[holder]amount{}
+	for _, p := range postings {
+		for _, scope := range (policy{Config: &s.config}).scopes(p.meter.learner) {
+			sums[scope.holder] = sums[scope.holder].plus(p.amount())
+		}
+	}
+	err := dropEnded(ctx, tx, now)
+	for _, h := range slices.SortedFunc(maps.Keys(sums), holder.compare) {
+		if n := sums[h].callMS; n > 0 && err == nil {
+			_, _, err = h.add(ctx, tx, callMSCounter, n, midnight(now))
+		}
+		if n := sums[h].tokens; n > 0 && err == nil {
+			_, _, err = h.add(ctx, tx, tokenCounter, n, midnight(now))
+		}
+	}
+	return err
+}
+
+func postLines(ctx context.Context, tx *store.Tx, postings []posting, now time.Time) error {
+	for _, p := range postings {
+		m := p.meter
+		_, err := tx.ExecContext(ctx, `INSERT INTO usage (id, workspace, learner, assistant, provider, input_tokens, output_tokens, audio_ms, call_ms,
+			started_at, ended_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO UPDATE SET
+			input_tokens = usage.input_tokens + $6, output_tokens = usage.output_tokens + $7,
+			audio_ms = usage.audio_ms + $8, call_ms = usage.call_ms + $9, ended_at = $11`,
+			p.line.id, m.learner.Workspace, m.learner.ID, m.assistant, p.line.provider, p.input, p.output, p.audioMS, p.callMS, p.line.startedAt.UnixMicro(), now.UnixMicro())
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func postDays(ctx context.Context, tx *store.Tx, postings []posting, now time.Time) error {
+	type group struct{ workspace, assistant, provider string }
+	sums := map[group]entry{}
+	for _, p := range postings {
+		g := group{p.meter.learner.Workspace, p.meter.assistant, p.line.provider}
+		sum := sums[g]
+		sum.add(p.entry)
+		sums[g] = sum
+	}
+	for _, g := range slices.SortedFunc(maps.Keys(sums), func(a, b group) int {
+		return cmp.Or(strings.Compare(a.workspace, b.workspace), strings.Compare(a.assistant, b.assistant), strings.Compare(a.provider, b.provider))
+	}) {
+		e := sums[g]
+		_, err := tx.ExecContext(ctx, `INSERT INTO usage_days (workspace, day, assistant, provider, call_ms, input_tokens, output_tokens, begun, joined)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (workspace, day, assistant, provider) DO UPDATE SET
+			call_ms = usage_days.call_ms + $5, input_tokens = usage_days.input_tokens + $6, output_tokens = usage_days.output_tokens + $7,
+			begun = usage_days.begun + $8, joined = usage_days.joined + $9`,
+			g.workspace, dayNumber(now), g.assistant, g.provider, e.callMS, e.input, e.output, e.begun, e.joined)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
