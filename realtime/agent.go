@@ -211,7 +211,7 @@ func (e *Engine) conclude(a *agent, reason EndReason, message string) Activity {
 	}
 	// Nobody else will end the activity while this node lives, so a passing fault of the database is waited out.
 	for pause := time.Second; ; pause = min(2*pause, 4*time.Second) {
-		err := e.DB.Write(context.Background(), save)
+		err := e.DB.WriteFor(context.Background(), a.learner.Key(), save)
 		if err == nil {
 			break
 		}

@@ -9,11 +9,11 @@ import (
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
-// TranscriptEntry is a message or a tool call, as it is exported.
+// TranscriptEntry is a message, tool call, activity or plan, as it is exported.
 type TranscriptEntry struct {
 	ID          string    `json:"id"`
 	At          time.Time `json:"at"`
-	Role        string    `json:"role"` // a message's, or "tool"
+	Role        string    `json:"role"` // a message's, "tool", "activity" or "plan"
 	Text        string    `json:"text,omitempty"`
 	Interrupted bool      `json:"interrupted,omitempty"`
 	Connector   string    `json:"connector,omitempty"`
@@ -22,6 +22,12 @@ type TranscriptEntry struct {
 	Decision    string    `json:"decision,omitempty"`
 	Outcome     string    `json:"outcome,omitempty"`
 	Result      string    `json:"result,omitempty"`
+	// Agent is the title of an activity's assistant, on the activity and on its tool calls.
+	Agent string `json:"agent,omitempty"`
+	// ActivityID is the activity that made a tool call or delegated a task.
+	ActivityID string    `json:"activity_id,omitempty"`
+	PlanID     string    `json:"plan_id,omitempty"`
+	Steps      planSteps `json:"steps,omitempty"`
 }
 
 // Transcript yields all of a thread, oldest first. It reads a batch at a time,
@@ -31,10 +37,16 @@ func (e *Engine) Transcript(ctx context.Context, thread Thread) iter.Seq2[Transc
 	return func(yield func(TranscriptEntry, error) bool) {
 		for after := ""; ; {
 			entries, err := store.All(ctx, e.DB, func(t *TranscriptEntry) []any {
-				return []any{&t.ID, store.Time(&t.At), &t.Role, &t.Text, &t.Interrupted, &t.Connector, &t.Tool, &t.Arguments, &t.Decision, &t.Outcome, &t.Result}
-			}, `SELECT id, created_at, role, text, interrupted, '', '', '', '', '', '' FROM messages WHERE thread_id = $1 AND id > $2 AND text <> ''
-				UNION ALL SELECT id, created_at, 'tool', '', FALSE, connector, tool, arguments, decision, outcome, result
-				FROM tool_calls WHERE thread_id = $1 AND id > $2 ORDER BY 1 LIMIT $3`, thread.ID, after, batch)
+				return []any{&t.ID, store.Time(&t.At), &t.Role, &t.Text, &t.Interrupted, &t.Connector, &t.Tool, &t.Arguments, &t.Decision, &t.Outcome, &t.Result,
+					&t.Agent, &t.ActivityID, &t.PlanID, &t.Steps}
+			}, `SELECT id, created_at, role, text, interrupted, '', '', '', '', '', '', '', '', '', 'null' FROM messages WHERE thread_id = $1 AND id > $2 AND text <> ''
+				UNION ALL SELECT id, created_at, 'tool', '', FALSE, connector, tool, arguments, decision, outcome, result,
+					COALESCE((SELECT title FROM activities WHERE activities.id = activity_id), ''), activity_id, '', 'null'
+				FROM tool_calls WHERE thread_id = $1 AND id > $2
+				UNION ALL SELECT id, created_at, 'activity', task, FALSE, '', '', '', '', status, result, title, parent_id, plan_id, 'null'
+				FROM activities WHERE thread_id = $1 AND id > $2
+				UNION ALL SELECT id, created_at, 'plan', title, FALSE, '', '', '', '', status, '', '', '', '', steps
+				FROM plans WHERE thread_id = $1 AND id > $2 ORDER BY 1 LIMIT $3`, thread.ID, after, batch)
 			if err != nil {
 				yield(TranscriptEntry{}, err)
 				return
@@ -51,7 +63,7 @@ func (e *Engine) Transcript(ctx context.Context, thread Thread) iter.Seq2[Transc
 	}
 }
 
-// DeleteThread ends a thread's conversation, and removes its messages and grants.
+// DeleteThread ends a thread's conversation, and removes its messages, activities, plans and grants.
 // Its tool calls and approvals are the audit log's, and stay, as those of an unbound call do.
 func (e *Engine) DeleteThread(ctx context.Context, learner auth.Learner, id string) error {
 	if _, err := e.Thread(ctx, learner, id); err != nil {
@@ -60,7 +72,7 @@ func (e *Engine) DeleteThread(ctx context.Context, learner auth.Learner, id stri
 	if err := e.vacate(ctx, learner, id); err != nil {
 		return err
 	}
-	if err := e.stopAgents(ctx, id); err != nil {
+	if err := e.stopAgents(ctx, learner, id); err != nil {
 		return err
 	}
 	err := e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {

@@ -2,6 +2,7 @@ package realtime
 
 import (
 	"context"
+	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 
@@ -13,21 +14,20 @@ import (
 // A build has no goroutine of its own. The transaction that starts a plan, retries a
 // step or ends one also claims the steps that have become ready, and its node runs them.
 
+// planSteps is a column of JSON.
+type planSteps []PlanStep
+
+func (s *planSteps) Scan(column any) error { return json.Unmarshal(fmt.Appendf(nil, "%s", column), s) }
+
+func (s planSteps) Value() (driver.Value, error) {
+	encoded, err := json.Marshal(s)
+	return string(encoded), err
+}
+
 func findPlans(ctx context.Context, q store.Querier, where string, args ...any) ([]Plan, error) {
-	type row struct {
-		Plan
-		steps []byte
-	}
-	rows, err := store.All(ctx, q, func(r *row) []any { return []any{&r.ID, &r.threadID, &r.seq, &r.stepID, &r.Title, &r.Status, &r.steps} },
-		`SELECT id, thread_id, seq, step_id, title, status, steps FROM plans WHERE `+where, args...)
-	plans := make([]Plan, len(rows))
-	for i, r := range rows {
-		if err := json.Unmarshal(r.steps, &r.Steps); err != nil {
-			return nil, fmt.Errorf("plan %s in the database: %w", r.ID, err)
-		}
-		plans[i] = r.Plan
-	}
-	return plans, err
+	return store.All(ctx, q, func(p *Plan) []any {
+		return []any{&p.ID, &p.threadID, &p.seq, &p.stepID, &p.Title, &p.Status, (*planSteps)(&p.Steps)}
+	}, `SELECT id, thread_id, seq, step_id, title, status, steps FROM plans WHERE `+where, args...)
 }
 
 func (e *Engine) plan(ctx context.Context, learner auth.Learner, id string) (Plan, error) {
@@ -35,21 +35,19 @@ func (e *Engine) plan(ctx context.Context, learner auth.Learner, id string) (Pla
 }
 
 func (e *Engine) addPlan(ctx context.Context, learner auth.Learner, p Plan) error {
-	steps, _ := json.Marshal(p.Steps) // text always encodes
-	return e.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		seq, err := e.nextSeq(ctx, tx, p.threadID)
 		if err != nil {
 			return err
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO plans (id, workspace, learner, thread_id, seq, step_id, title, status, steps, created_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			p.ID, learner.Workspace, learner.ID, p.threadID, seq, p.stepID, p.Title, p.Status, string(steps), store.Now().UnixMicro())
+			p.ID, learner.Workspace, learner.ID, p.threadID, seq, p.stepID, p.Title, p.Status, planSteps(p.Steps), store.Now().UnixMicro())
 		return err
 	})
 }
 
-// changePlan runs change on the stored plan. Taking the thread's number comes first,
-// because that makes the changes of several nodes take turns.
+// changePlan runs change on the stored plan. One learner's writes take turns, also across nodes.
 func (e *Engine) changePlan(ctx context.Context, tx *store.Tx, threadID, id string, change func(*Plan) error) (Plan, error) {
 	seq, err := e.nextSeq(ctx, tx, threadID)
 	if err != nil {
@@ -63,8 +61,7 @@ func (e *Engine) changePlan(ctx context.Context, tx *store.Tx, threadID, id stri
 		return p, err
 	}
 	p.sumUp()
-	steps, _ := json.Marshal(p.Steps) // text always encodes
-	_, err = tx.ExecContext(ctx, `UPDATE plans SET seq = $2, status = $3, steps = $4 WHERE id = $1`, id, seq, p.Status, string(steps))
+	_, err = tx.ExecContext(ctx, `UPDATE plans SET seq = $2, status = $3, steps = $4 WHERE id = $1`, id, seq, p.Status, planSteps(p.Steps))
 	return p, err
 }
 
@@ -75,7 +72,7 @@ func (e *Engine) steer(ctx context.Context, learner auth.Learner, id string, cha
 		return p, err
 	}
 	threadID := p.threadID
-	err = e.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+	err = e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) (err error) {
 		p, err = e.changePlan(ctx, tx, threadID, id, func(p *Plan) error { return change(ctx, tx, p) })
 		return err
 	})

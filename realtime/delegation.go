@@ -66,7 +66,7 @@ func (c *conversation) handOver(ctx context.Context, req tools.Request, task tas
 	if a.stepID, a.presence = req.StepID, &c.presence; c.agent != nil {
 		a.ParentID, a.depth, a.presence = c.agent.ID, c.agent.depth+1, c.agent.presence
 	}
-	err := e.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err := e.DB.WriteFor(ctx, c.learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		if err := e.needRoom(ctx, tx, c.learner); err != nil {
 			return err
 		}

@@ -25,7 +25,7 @@ func (e *Engine) StopActivity(ctx context.Context, learner auth.Learner, id stri
 	if err != nil {
 		return a, err
 	}
-	err = e.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return e.askToStop(ctx, tx, a.threadID, `id = $2`, id) })
+	err = e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error { return e.askToStop(ctx, tx, a.threadID, `id = $2`, id) })
 	if err == nil {
 		err = e.awaitStops(ctx, a.threadID)
 	}
@@ -36,8 +36,8 @@ func (e *Engine) StopActivity(ctx context.Context, learner auth.Learner, id stri
 }
 
 // stopAgents stops all of a thread's plans and agents, and waits for the outcome of each tool that they have sent.
-func (e *Engine) stopAgents(ctx context.Context, threadID string) error {
-	err := e.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+func (e *Engine) stopAgents(ctx context.Context, learner auth.Learner, threadID string) error {
+	err := e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		plans, err := findPlans(ctx, tx, `thread_id = $1 AND status = 'running'`, threadID)
 		for _, p := range plans {
 			if err == nil {

@@ -71,19 +71,40 @@ func markdownHead(t realtime.Thread) string {
 
 func markdownEntry(e realtime.TranscriptEntry) string {
 	heading := func(who string) string { return fmt.Sprintf("\n## %s, %s\n\n", who, e.At.Format(time.DateTime)) }
-	if e.Role == "tool" {
-		text := heading("Tool") + fmt.Sprintf("%s of %s. Decision: %s. Outcome: %s.\n\n", inline(e.Tool), inline(e.Connector),
-			inline(cmp.Or(e.Decision, "pending")), inline(e.Outcome)) + fenced("json", e.Arguments)
-		if e.Result != "" {
-			text += "\n" + fenced("text", e.Result)
+	var result string
+	if e.Result != "" {
+		result = "\n" + fenced("text", e.Result)
+	}
+	switch e.Role {
+	case "tool":
+		who := "Tool"
+		if e.Agent != "" {
+			who += " of " + inline(e.Agent)
 		}
-		return text
+		return heading(who) + fmt.Sprintf("%s of %s. Decision: %s. Outcome: %s.\n\n", inline(e.Tool), inline(e.Connector),
+			inline(cmp.Or(e.Decision, "pending")), inline(e.Outcome)) + fenced("json", e.Arguments) + result
+	case "activity":
+		return heading("Task for "+inline(e.Agent)) + quoted(e.Text) + fmt.Sprintf("\nOutcome: %s.\n", e.Outcome) + result
+	case "plan":
+		return heading("Plan") + quoted(e.Text) + fmt.Sprintf("\nOutcome: %s.\n\n", e.Outcome) + markdownSteps(e.Steps)
 	}
 	who := map[string]string{"user": "You", "assistant": "Assistant", "notice": "Notice"}[e.Role]
 	if e.Interrupted {
 		who += " (interrupted)"
 	}
 	return heading(who) + quoted(e.Text)
+}
+
+func markdownSteps(steps []realtime.PlanStep) string {
+	var list strings.Builder
+	for _, step := range steps {
+		who := step.Assistant
+		if len(step.DependsOn) > 0 {
+			who += ", after " + strings.Join(step.DependsOn, ", ")
+		}
+		fmt.Fprintf(&list, "- Step %s, %s (%s): %s. Task: %s\n", inline(step.ID), inline(step.Title), inline(who), step.Status, inline(step.Task))
+	}
+	return list.String()
 }
 
 var (

@@ -53,7 +53,7 @@ func TestEveryRouteKeepsToItsCallers(t *testing.T) {
 		s.wantRuns(emailToSam)
 	}, cheapPasswords, func(s *scene) {
 		s.cfg.Workspaces[1].Assistants = []config.Assistant{{Name: "tutor", Language: "en", Voice: s.assistant().Voice}}
-		s.cfg.PublicURL = singleSignOnHost
+		s.cfg.PublicURL, s.assistant().Delegates = singleSignOnHost, []string{"tutor"}
 		s.cfg.OIDC = config.OIDC{Issuer: "http://" + s.network.Serve(s, oidctest.New("")), ClientID: oidctest.ClientID}
 	})
 }
@@ -99,6 +99,8 @@ func newWalk(s *scene) *walk {
 	page.ask(book, `{}`)
 	w.values["card"] = page.card()
 	w.watched["grant"], w.watched["card"] = true, true
+
+	w.addPlans()
 
 	var listed struct {
 		Tools []struct{ Name, Digest string }
@@ -194,7 +196,7 @@ func (w *walk) visit(e expectation) {
 	method, route, _ := strings.Cut(e.route, " ")
 	prepare := func() (path, body string) {
 		id, query, _ := strings.Cut(w.fill(e.path), "?")
-		return pathParameter.ReplaceAllLiteralString(route, id) + "?" + query, w.fill(e.body)
+		return pathParameter.ReplaceAllLiteralString(strings.Replace(route, "{step}", "a", 1), id) + "?" + query, w.fill(e.body)
 	}
 	path, body := prepare()
 	if strings.HasPrefix(path, api.Prefix) {

@@ -58,6 +58,8 @@ func (s *Script) Stream(ctx context.Context, req llm.Request, onText func(string
 	newest := req.Messages[len(req.Messages)-1]
 	if newest.Role == llm.RoleTool {
 		newest.Text = newest.Result.Output
+	} else if i := strings.LastIndex(newest.Text, "\n\n"); i >= 0 { // adapters join a user's messages that follow each other
+		newest.Text = newest.Text[i+2:]
 	}
 	rule := Rule{Say: newest.Text}
 	s.mu.Lock()

@@ -10,7 +10,7 @@ import { Note } from '../parts/Note';
 import { Declared, Loaded, Page, Section, Unsaved } from '../parts/Page';
 import { toast } from '../parts/Toast';
 import { go, useLeaveWarning } from '../router';
-import { TryIt } from './Assistants';
+import { assistantOptions, loadAssistants, TryIt } from './Assistants';
 import { Attachments, type AttachmentValues, roleOptions } from './Attachments';
 import { loadConnectors } from './Connectors';
 import { Models, Voices } from './Failover';
@@ -31,6 +31,7 @@ function toValues(saved: AssistantView | undefined, providers: Providers) {
     voices: saved ? (saved.voices ?? []) : first ? [{ provider: first.name }] : [],
     models: saved?.models ?? [],
     roles: saved ? (saved.roles ?? roleOptions.map(([role]) => role)) : signedIn,
+    delegates: saved?.delegates ?? [],
     attachments: (saved?.attachments ?? []).map(
       ({ connector_id, connector, problem, tools, enabled, roles }): AttachmentValues => ({
         connector_id,
@@ -67,9 +68,13 @@ export function AssistantEditor({ id }: { id: string }) {
       id === 'new' ? undefined : api('GET /v1/admin/assistants/{id}', { path: { id } }),
       api('GET /v1/admin/providers'),
       loadConnectors(),
+      loadAssistants(),
     ]),
   );
-  if (all.data) return <Editor initial={all.data[0]} providers={all.data[1]} connectors={all.data[2]} />;
+  if (all.data) {
+    const [initial, providers, connectors, assistants] = all.data;
+    return <Editor initial={initial} providers={providers} connectors={connectors} assistants={assistants} />;
+  }
   return (
     <Page title="Assistant" back={['#/assistants', 'Assistants']}>
       <Loaded from={all}>{() => null}</Loaded>
@@ -81,14 +86,19 @@ function Editor({
   initial,
   providers,
   connectors,
+  assistants,
 }: {
   initial?: AssistantView;
   providers: Providers;
   connectors: ConnectorView[];
+  assistants: AssistantView[];
 }) {
   const [saved, setSaved] = useState(initial);
   const form = useForm(toValues(initial, providers));
   useLeaveWarning(form.changed);
+  const delegates = assistantOptions(assistants, saved?.delegates).map(
+    ([name, label]) => [name, name === saved?.name ? `${label} (itself)` : label] as const,
+  );
 
   async function save(values: AssistantValues) {
     const body = toBody(values);
@@ -160,6 +170,14 @@ function Editor({
             <Checks form={form} name="roles" label="Who may use it" options={roleOptions} />
           </Section>
           <Attachments form={form} connectors={connectors} />
+          {delegates.length > 0 && (
+            <Section
+              title="Delegation"
+              lead="It can hand tasks to these assistants, and propose plans for them. Each works with its own connectors, and the learner still approves what they run."
+            >
+              <Checks form={form} name="delegates" label="May delegate to" options={delegates} />
+            </Section>
+          )}
           <Voices form={form} providers={providers.voices ?? []} />
           <Models form={form} providers={providers.models ?? []} />
           <Section
