@@ -1,7 +1,8 @@
 #!/bin/sh
 # Installs the system packages that are missing for the groups named:
-# build, speech, node, python, postgres, browser.
+# build, speech, node, python, postgres, network, browser.
 set -eu
+PATH=$PATH:/usr/sbin:/sbin
 
 fail() {
 	echo "sayso: $*" >&2
@@ -35,6 +36,12 @@ missing() {
 			;;
 		postgres)
 			have initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo postgresql
+			;;
+		network)
+			have ip || echo iproute2
+			have nft || echo nftables
+			have turnserver || echo coturn
+			have pebble-challtestsrv || echo pebble
 			;;
 		browser)
 			have chromium || echo chromium
@@ -76,6 +83,13 @@ if [ -n "$packages" ]; then
 	esac
 	# shellcheck disable=SC2086 # a list of words
 	install $packages
+	# Debian starts these as services. Tests run their own, so none that we brought is left listening.
+	for package in $packages; do
+		case $package in coturn | nginx | redis-server | redis-sentinel)
+			[ ! -d /run/systemd/system ] || $sudo systemctl -q disable --now "$package"
+			;;
+		esac
+	done
 fi
 
 case " $* " in *" node "*)

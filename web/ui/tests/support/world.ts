@@ -26,13 +26,13 @@ export class World {
     this.files = ['--data', join(folder, 'data'), '--config', join(folder, 'sayso.yaml')];
   }
 
-  async start(sites: object[] = []) {
+  async start(sites: object[] = [], settings: object = {}) {
     mkdirSync(this.folder, { recursive: true });
     const { config, control, lti } = JSON.parse((await this.run(stageBinary, [], /^\{.*/))[0]);
     this.control = `http://${control}`;
     this.lti = lti;
     config.workspaces[0].sites = sites;
-    writeFileSync(join(this.folder, 'sayso.yaml'), JSON.stringify(config));
+    writeFileSync(join(this.folder, 'sayso.yaml'), JSON.stringify({ ...config, ...settings }));
     const serve = ['serve', '--listen', '127.0.0.1:0', ...this.files];
     this.port = Number((await this.run(saysoBinary, serve, /http:\/\/127\.0\.0\.1:(\d+)/))[1]);
   }
