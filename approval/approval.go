@@ -73,6 +73,13 @@ type Approval struct {
 	Run   Run    `json:"run" enum:"not_run,running,succeeded,failed,unknown"`
 	Subject
 	Origin
+	Kind     Kind            `json:"kind,omitempty" enum:"question,secret" doc:"Absent on a request to run a tool."`
+	StepID   string          `json:"step_id,omitempty" doc:"The tool call that asks the question."`
+	Question *Question       `json:"question,omitempty"`
+	Values   json.RawMessage `json:"values,omitempty" doc:"The answer to a form."`
+	// EachTime rules out a grant.
+	EachTime bool `json:"-"`
+
 	Description    string          `json:"description,omitempty"`
 	Arguments      json.RawMessage `json:"arguments"`
 	ArgumentsJSON  string          `json:"arguments_json" doc:"The same as text, for readers whose JSON parser rounds large integers."`
@@ -100,7 +107,7 @@ type Entry struct {
 // derive fills in the fields that follow from the stored ones.
 func (a *Approval) derive() {
 	a.Arguments = json.RawMessage(a.ArgumentsJSON)
-	a.CanGrant = a.ThreadID != ""
+	a.CanGrant = a.ThreadID != "" && a.Kind == "" && !a.EachTime
 }
 
 func (a *Approval) restartDeadline(now time.Time) {

@@ -17,7 +17,9 @@ type Grant struct {
 }
 
 func addGrant(ctx context.Context, tx *store.Tx, a *Approval) error {
-	if !a.CanGrant {
+	if a.EachTime {
+		return ErrEachTime
+	} else if !a.CanGrant {
 		return ErrNoThread
 	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO grants (id, workspace, learner, thread_id, connector, tool, fingerprint, created_at)

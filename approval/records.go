@@ -2,6 +2,9 @@ package approval
 
 import (
 	"context"
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
 	"errors"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -9,12 +12,33 @@ import (
 )
 
 const columns = `id, workspace, learner, thread_id, call_id, connector, tool, fingerprint, description, arguments, window_ms,
-	created_at, expires_at, extensions_left, state, run, decision, reason, result, revision, activity_id, requester`
+	created_at, expires_at, extensions_left, state, run, decision, reason, result, revision, activity_id, requester,
+	kind, step_id, question, answer, each_time`
 
 func fields(a *Approval) []any {
 	return []any{&a.ID, &a.Learner.Workspace, &a.Learner.ID, &a.ThreadID, &a.CallID, &a.Connector, &a.Tool, &a.Fingerprint,
 		&a.Description, &a.ArgumentsJSON, &a.WindowMS, store.Time(&a.CreatedAt), store.Time(&a.ExpiresAt), &a.ExtensionsLeft,
-		&a.State, &a.Run, &a.Decision, &a.Reason, &a.Result, &a.Revision, &a.ActivityID, &a.Requester}
+		&a.State, &a.Run, &a.Decision, &a.Reason, &a.Result, &a.Revision, &a.ActivityID, &a.Requester,
+		&a.Kind, &a.StepID, jsonColumn{&a.Question}, jsonColumn{&a.Values}, &a.EachTime}
+}
+
+// jsonColumn is a pointer to a value that is stored as JSON, or as "" if it is nil.
+type jsonColumn struct{ to any }
+
+func (c jsonColumn) Scan(column any) error {
+	var text sql.NullString
+	if err := text.Scan(column); err != nil || text.String == "" {
+		return err
+	}
+	return json.Unmarshal([]byte(text.String), c.to)
+}
+
+func (c jsonColumn) Value() (driver.Value, error) {
+	encoded, err := json.Marshal(c.to)
+	if isNull(encoded) {
+		return "", err
+	}
+	return string(encoded), err
 }
 
 func find(ctx context.Context, q store.Querier, where string, args ...any) ([]Approval, error) {
@@ -45,18 +69,18 @@ func (s *Service) Get(ctx context.Context, learner auth.Learner, id string) (App
 	return a, err
 }
 
-// List returns the learner's approvals, newest first. An empty state means any.
-func (s *Service) List(ctx context.Context, learner auth.Learner, state State, page store.Page) ([]Approval, error) {
-	const paged = `id < $3 ORDER BY id DESC LIMIT $4`
+// List returns the learner's approvals of one kind, newest first. An empty state means any.
+func (s *Service) List(ctx context.Context, learner auth.Learner, kind Kind, state State, page store.Page) ([]Approval, error) {
+	const paged = `$5 IN (kind, 'all') AND id < $3 ORDER BY id DESC LIMIT $4`
 	if state == "" {
-		return findOwn(ctx, s.db, learner, paged, page.Cursor(), page.Limit)
+		return findOwn(ctx, s.db, learner, paged, page.Cursor(), page.Limit, kind)
 	}
-	return findOwn(ctx, s.db, learner, `state = $5 AND `+paged, page.Cursor(), page.Limit, state)
+	return findOwn(ctx, s.db, learner, `state = $6 AND `+paged, page.Cursor(), page.Limit, kind, state)
 }
 
-// PendingIn returns a whole workspace's open cards, newest first.
+// PendingIn returns a whole workspace's open requests to run a tool, newest first.
 func (s *Service) PendingIn(ctx context.Context, workspace string, page store.Page) ([]Approval, error) {
-	return find(ctx, s.db, `workspace = $1 AND state = 'pending' AND id < $2 ORDER BY id DESC LIMIT $3`, workspace, page.Cursor(), page.Limit)
+	return find(ctx, s.db, `workspace = $1 AND state = 'pending' AND kind = '' AND id < $2 ORDER BY id DESC LIMIT $3`, workspace, page.Cursor(), page.Limit)
 }
 
 // ChangedSince returns the next few of the learner's approvals to have changed after a revision.
@@ -94,12 +118,14 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, a *Approval, action, a
 		return err
 	}
 	written, err := tx.ExecContext(ctx, `INSERT INTO approvals (`+columns+`)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
+			$24, $25, $26, $27, $28)
 		ON CONFLICT (id) DO UPDATE SET expires_at = $13, extensions_left = $14, state = $15, run = $16, decision = $17,
-			reason = $18, result = $19, revision = $20 WHERE approvals.revision = $23`,
+			reason = $18, result = $19, revision = $20, answer = $27 WHERE approvals.revision = $23`,
 		a.ID, a.Learner.Workspace, a.Learner.ID, a.ThreadID, a.CallID, a.Connector, a.Tool, a.Fingerprint, a.Description,
 		a.ArgumentsJSON, a.WindowMS, a.CreatedAt.UnixMicro(), a.ExpiresAt.UnixMicro(), a.ExtensionsLeft, a.State, a.Run,
-		a.Decision, a.Reason, a.Result, a.Revision, a.ActivityID, a.Requester, readAt)
+		a.Decision, a.Reason, a.Result, a.Revision, a.ActivityID, a.Requester, readAt,
+		a.Kind, a.StepID, jsonColumn{&a.Question}, jsonColumn{&a.Values}, a.EachTime)
 	if err != nil {
 		return err
 	}

@@ -17,25 +17,33 @@ var (
 	ErrEnded          = fault.New(fault.Conflict, "the approval has already ended")
 	ErrNoExtension    = fault.New(fault.Conflict, "the deadline can be restarted at most %d times", MaxExtensions)
 	ErrNoThread       = fault.New(fault.Invalid, "approve_for_conversation needs a thread, and this call has none")
+	ErrEachTime       = fault.New(fault.Invalid, "this tool asks each time, so it cannot be approved for the conversation")
 	ErrTooManyPending = fault.New(fault.Limit, "the limit of pending cards per learner is reached")
 )
 
 // Service is the only writer of approvals and grants.
 type Service struct {
+	// KeepSecret must be set before the first secure prompt.
+	KeepSecret SecretKeeper
+
 	db         *store.DB
 	bus        *bus.Bus
 	maxPending int
+	abandoned  context.Context
+	abandon    context.CancelFunc
 }
 
 // NewService allows each learner maxPending open cards.
 func NewService(db *store.DB, b *bus.Bus, maxPending int) *Service {
-	return &Service{db: db, bus: b, maxPending: maxPending}
+	s := &Service{db: db, bus: b, maxPending: maxPending}
+	s.abandoned, s.abandon = context.WithCancel(context.Background())
+	return s
 }
 
 // Topic is woken whenever one of the learner's approvals changes.
 func Topic(learner auth.Learner) string { return "approvals:" + learner.Key() }
 
-// Request is a question for a learner.
+// Request is a card to show a learner.
 type Request struct {
 	ID string
 	Subject
@@ -44,51 +52,17 @@ type Request struct {
 	Description string
 	Arguments   json.RawMessage
 	Window      time.Duration
-}
-
-// Ask publishes a card and waits until it ends. If ctx ends first the card is
-// cancelled, with ctx's cause as the reason. watch sees every form of it.
-func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (Approval, error) {
-	changes := s.bus.Subscribe(0, req.ID)
-	defer changes.Close()
-	a, err := s.open(ctx, req)
-	if err != nil {
-		return a, err
-	}
-	watch(a)
-	// A card must not lose its owner to a passing fault of the database.
-	const tries = 10
-	var retry <-chan time.Time
-	for failures := 0; a.State == Pending; {
-		var next Approval
-		select {
-		case <-retry:
-			next, err = s.settle(ctx, a, context.Cause(ctx))
-		case <-changes.Changed:
-			next, err = load(context.WithoutCancel(ctx), s.db, a.Learner, a.ID)
-		case <-time.After(time.Until(a.ExpiresAt)):
-			next, err = s.settle(ctx, a, nil)
-		case <-ctx.Done():
-			next, err = s.settle(ctx, a, context.Cause(ctx))
-		}
-		if retry = nil; err != nil {
-			if failures++; failures == tries {
-				return a, err
-			}
-			time.Sleep(time.Second)
-			retry = time.After(0)
-		} else if next.Revision != a.Revision {
-			a = next
-			watch(a)
-		}
-	}
-	return a, nil
+	EachTime    bool
+	// Question, if set, is what the tool call StepID asks.
+	Question *Question
+	StepID   string
 }
 
 func (s *Service) open(ctx context.Context, req Request) (Approval, error) {
 	a := Approval{
 		ID: req.ID, State: Pending, Run: NotRun, Subject: req.Subject, Origin: req.Origin, CallID: req.CallID, Description: req.Description,
 		ArgumentsJSON: string(req.Arguments), WindowMS: req.Window.Milliseconds(), ExtensionsLeft: MaxExtensions,
+		EachTime: req.EachTime, Kind: req.Question.Kind(), Question: req.Question, StepID: req.StepID,
 	}
 	a.derive()
 	err := s.db.WriteFor(ctx, a.Learner.Key(), func(ctx context.Context, tx *store.Tx) error {
@@ -140,26 +114,33 @@ func (s *Service) settle(ctx context.Context, a Approval, cause error) (Approval
 // Decide records the learner's answer. The first wins; a later one goes into
 // the history, and gets ErrEnded with the approval as it stands.
 func (s *Service) Decide(ctx context.Context, learner auth.Learner, id string, decision Decision) (Approval, error) {
+	return s.conclude(ctx, learner, id, string(decision), func(ctx context.Context, tx *store.Tx, a *Approval) error {
+		a.State, a.Decision = Approved, decision
+		switch {
+		case decision == Deny:
+			a.State = Denied
+		case a.Kind != "":
+			return ErrNeedsAnswer
+		case decision == ApproveForConversation:
+			return addGrant(ctx, tx, a)
+		case decision != Approve:
+			return fmt.Errorf("unknown decision %q", decision)
+		}
+		return nil
+	})
+}
+
+// conclude has end settle a pending card for its learner, or else notes that action came late.
+func (s *Service) conclude(ctx context.Context, learner auth.Learner, id, action string, end func(context.Context, *store.Tx, *Approval) error) (Approval, error) {
 	var late bool
 	a, err := s.change(ctx, learner, id, func(ctx context.Context, tx *store.Tx, a *Approval) error {
 		if late = a.State != Pending; late {
-			return note(ctx, tx, a.ID, Entry{Action: string(decision), Actor: learner.ID, Late: true})
+			return note(ctx, tx, a.ID, Entry{Action: action, Actor: learner.ID, Late: true})
 		}
-		switch decision {
-		case Deny:
-			a.State = Denied
-		case Approve:
-			a.State = Approved
-		case ApproveForConversation:
-			a.State = Approved
-			if err := addGrant(ctx, tx, a); err != nil {
-				return err
-			}
-		default:
-			return fmt.Errorf("unknown decision %q", decision)
+		if err := end(ctx, tx, a); err != nil {
+			return err
 		}
-		a.Decision = decision
-		return s.save(ctx, tx, a, string(decision), learner.ID)
+		return s.save(ctx, tx, a, action, learner.ID)
 	})
 	if err == nil && late {
 		err = fmt.Errorf("%w: it is %s", ErrEnded, a.State)
@@ -204,8 +185,8 @@ func (s *Service) RecordRun(ctx context.Context, tx *store.Tx, learner auth.Lear
 	case Succeeded, Unknown:
 		allowed = a.Run == Running
 	}
-	if a.State != Approved || !allowed {
-		return a, fmt.Errorf("an approval that is %s and %s cannot become %s", a.State, a.Run, run)
+	if a.State != Approved || a.Kind != "" || !allowed {
+		return a, fault.New(fault.Conflict, "an approval that is %s and %s cannot become %s", a.State, a.Run, run)
 	}
 	if a.Run = run; run == NotRun {
 		a.Reason = text
@@ -218,7 +199,7 @@ func (s *Service) RecordRun(ctx context.Context, tx *store.Tx, learner auth.Lear
 // Recover closes what a crash left open: pending cards become cancelled, and
 // running tools unknown. Nothing is ever run again.
 func (s *Service) Recover(ctx context.Context, tx *store.Tx, reason string) error {
-	open, err := find(ctx, tx, `state = 'pending' OR (state = 'approved' AND run IN ('not_run', 'running') AND reason = '')`)
+	open, err := find(ctx, tx, `state = 'pending' OR (state = 'approved' AND kind = '' AND run IN ('not_run', 'running') AND reason = '')`)
 	if err != nil {
 		return err
 	}

@@ -82,8 +82,10 @@ func (c *conversation) attach(client Client) {
 		if isRecent && (e.step != nil || e.message.Final && e.message.Text != "") {
 			c.tellCaller(e.event())
 		}
-		if e.card != nil && (isRecent || !e.step.Finished()) {
-			c.tellCaller(approvalEvent(*e.card))
+		for _, card := range []*approval.Approval{e.card, e.question} {
+			if card != nil && (isRecent || !e.step.Finished()) {
+				c.tellCaller(approvalEvent(*card))
+			}
 		}
 	}
 	c.tellMicrophone()

@@ -25,10 +25,19 @@ type toolCall struct {
 	withdrawn bool
 }
 
-func (t *toolCall) sent() bool { return t.entry.step.Status == tools.Running }
+// sent: all that is left is to wait for the tool.
+func (t *toolCall) sent() bool {
+	return t.entry.step.Status == tools.Running && !t.questionOpen()
+}
+
+func (t *toolCall) questionOpen() bool {
+	return t.entry.question != nil && t.entry.question.State == approval.Pending
+}
 
 // asking: it has a pending card, or may be about to get one.
-func (t *toolCall) asking() bool { return !t.sent() && !t.cardIs(approval.Approved) }
+func (t *toolCall) asking() bool {
+	return t.questionOpen() || !t.sent() && !t.cardIs(approval.Approved)
+}
 
 func (t *toolCall) cardIs(state approval.State) bool {
 	return t.entry.card != nil && t.entry.card.State == state
@@ -107,7 +116,11 @@ func (c *conversation) onStep(t *toolCall, step tools.Step) {
 }
 
 func (c *conversation) onCard(t *toolCall, card approval.Approval) {
-	t.entry.card = &card
+	if card.Kind == "" {
+		t.entry.card = &card
+	} else {
+		t.entry.question = &card
+	}
 	c.tellCaller(approvalEvent(card))
 	c.trackCard(card)
 }

@@ -14,9 +14,10 @@ const transcriptLength = 1000
 
 // entry is a message or a step.
 type entry struct {
-	message Message
-	step    *tools.Step
-	card    *approval.Approval // the step's, if it has had one in this conversation
+	message  Message
+	step     *tools.Step
+	card     *approval.Approval // the step's, if it has had one in this conversation
+	question *approval.Approval // the latest that the step has asked
 	// untold: typed words, or a step's outcome, that the model has yet to be given.
 	untold bool
 }

@@ -35,7 +35,10 @@ func NewGate(db *store.DB, b *bus.Bus, approvals *approval.Service, limits confi
 }
 
 // Abandon stops waiting for the tools that are running; their outcome becomes unknown.
-func (g *Gate) Abandon() { g.abandon() }
+func (g *Gate) Abandon() {
+	g.abandon()
+	g.approvals.Abandon()
+}
 
 // Caller is the conversation that a tool call comes from.
 type Caller struct {
@@ -55,6 +58,7 @@ type Caller struct {
 	// Present returns once the learner's connection is up, or with ctx's cause.
 	Present func(ctx context.Context) error
 	// OnApproval and OnStep see each change before the step's last, which Run returns.
+	// OnApproval also sees the tool's questions, one at a time and on any goroutine.
 	OnApproval func(approval.Approval)
 	OnStep     func(Step)
 }
@@ -87,6 +91,14 @@ func (g *Gate) Run(ctx context.Context, caller Caller, stepID string, call llm.T
 	}
 	ctx, release := p.tool.connector.whileInService(ctx)
 	defer release()
+	p.arguments = p.step.Arguments
+	if preparer, ok := p.tool.connector.Source.(Preparer); ok && p.gated {
+		request := p.request(ctx, nil)
+		defer preparer.Release(context.WithoutCancel(ctx), request)
+		if p.arguments, err = preparer.Prepare(ctx, request); err != nil {
+			return p.finish(ctx, Failed, approval.NotRun, err.Error()), nil
+		}
+	}
 	if err := p.seekPermit(ctx); err != nil {
 		return p.finish(ctx, Failed, approval.NotRun, err.Error()), nil
 	}
@@ -108,6 +120,8 @@ type passage struct {
 	gated  bool
 	step   Step
 	permit string // becomes the step's when the request is sent
+	// arguments are what the card shows and the source gets: the step's, unless they were prepared.
+	arguments json.RawMessage
 }
 
 const (
@@ -154,6 +168,15 @@ func (p *passage) subject() approval.Subject {
 		Connector: p.step.Connector, Tool: p.step.Tool, Fingerprint: p.tool.fingerprint()}
 }
 
+func (p *passage) card(arguments json.RawMessage) approval.Request {
+	return approval.Request{ID: p.step.ID, Subject: p.subject(), Origin: p.caller.Origin, CallID: p.caller.CallID, Window: p.caller.Window,
+		Arguments: arguments, EachTime: p.tool.connector.EachTime}
+}
+
+func (p *passage) request(ctx context.Context, clock *runClock) Request {
+	return Request{Learner: p.caller.Learner, Caller: &p.caller, StepID: p.step.ID, Tool: p.step.Tool, Arguments: p.arguments, Ask: p.asker(ctx, clock)}
+}
+
 // seekPermit finds what allows the call, asking the learner if nothing does.
 func (p *passage) seekPermit(ctx context.Context) error {
 	if !p.gated {
@@ -164,7 +187,7 @@ func (p *passage) seekPermit(ctx context.Context) error {
 	if err != nil {
 		return p.unrecorded(err)
 	}
-	if grant != "" {
+	if grant != "" && !p.tool.connector.EachTime {
 		p.permit = permitGrant + grant
 		return nil
 	}
@@ -177,10 +200,9 @@ func (p *passage) seekPermit(ctx context.Context) error {
 		}
 	}
 	const longestDescription = 1024
-	card, err := p.gate.approvals.Ask(ctx, approval.Request{
-		ID: p.step.ID, Subject: p.subject(), Origin: p.caller.Origin, CallID: p.caller.CallID, Window: p.caller.Window,
-		Description: shorten(p.tool.Description, longestDescription), Arguments: p.step.Arguments,
-	}, p.caller.OnApproval)
+	request := p.card(p.arguments)
+	request.Description = shorten(p.tool.Description, longestDescription)
+	card, err := p.gate.approvals.Ask(ctx, request, p.caller.OnApproval)
 	switch {
 	case errors.Is(err, approval.ErrTooManyPending):
 		return Reason(fmt.Sprintf("The call was refused: %v.", err))
@@ -188,7 +210,7 @@ func (p *passage) seekPermit(ctx context.Context) error {
 		return p.unrecorded(err)
 	case card.State == approval.Approved:
 		// What runs is what the record holds.
-		p.permit, p.step.Arguments = permitApproval, card.Arguments
+		p.permit, p.arguments = permitApproval, card.Arguments
 		return nil
 	case card.State == approval.Denied:
 		return Reason("The request was denied.")
@@ -209,20 +231,20 @@ func (p *passage) send(ctx context.Context) Step {
 	if own := p.tool.connector.Timeout; own > 0 {
 		limit = min(limit, own)
 	}
-	running, stop := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	running := startClock(context.WithoutCancel(ctx), limit)
+	stop := running.stop
 	defer stop()
 	defer context.AfterFunc(p.gate.abandoned, stop)()
 	detach := context.AfterFunc(ctx, stop)
 	defer detach()
 
 	var refused error
-	output, err := p.tool.connector.Source.Run(running, Request{
-		Learner: p.caller.Learner, Caller: &p.caller, StepID: p.step.ID, Tool: p.step.Tool, Arguments: p.step.Arguments,
-		Commit: func() error {
-			refused = p.commit(ctx, detach)
-			return refused
-		},
-	})
+	request := p.request(ctx, running)
+	request.Commit = func() error {
+		refused = p.commit(ctx, detach)
+		return refused
+	}
+	output, err := p.tool.connector.Source.Run(running, request)
 	_, notRun := errors.AsType[*NotRunError](err)
 	sent := p.step.Permit != ""
 	switch {
@@ -283,7 +305,8 @@ func (p *passage) commit(ctx context.Context, detach func() bool) error {
 
 func (p *passage) finish(ctx context.Context, status Status, run approval.Run, result string) Step {
 	p.step.Status, p.step.Result = status, shorten(result, int(p.gate.limits.ToolResultModel))
-	if err := p.record(ctx, p.step, run, func() error { return nil }); err != nil {
+	err := p.gate.approvals.Persist(func() error { return p.record(ctx, p.step, run, func() error { return nil }) })
+	if err != nil {
 		p.gate.log.Error("a tool call's outcome could not be stored", "step", p.step.ID, "status", status, "error", err)
 	}
 	return p.step

@@ -20,7 +20,9 @@ type Connector struct {
 	// Ungated switches approval off for every tool. The zero value is the safe one.
 	Ungated      bool
 	SkipApproval []string
-	Timeout      time.Duration
+	// EachTime takes "Approve for this conversation" off its cards.
+	EachTime bool
+	Timeout  time.Duration
 	// Unreviewed, if set, says which definitions need approval whatever the other rules say.
 	Unreviewed func(Definition) bool
 	// InService, if set, cancels the connector's open cards when it ends, with its cause.

@@ -25,6 +25,15 @@ type Vetter interface {
 	Ready(ctx context.Context, learner auth.Learner) error
 }
 
+// Preparer is a Source that works out what a gated call would do before its card is shown.
+type Preparer interface {
+	// Prepare returns the arguments for the card, which Run then gets in place of the model's.
+	// The request has no Commit. An error, which the learner and the model read, ends the call.
+	Prepare(ctx context.Context, request Request) (json.RawMessage, error)
+	// Release follows every Prepare, once the call has ended in whatever way.
+	Release(ctx context.Context, request Request)
+}
+
 // Definition is a tool as its source describes it.
 type Definition struct {
 	Name        string
@@ -49,6 +58,8 @@ type Request struct {
 	// Commit must be called once, when the source is connected and about to send.
 	// If it fails, nothing may be sent, and Run returns its error.
 	Commit func() error
+	// Ask, if set, puts a question to Learner. The time limit stands still meanwhile.
+	Ask Ask
 }
 
 // Output is a tool's answer as valid UTF-8 text, free of the source's secrets.

@@ -16,6 +16,7 @@ func (s *Server) routeApprovals() {
 	type listRequest struct {
 		api.Paging
 		State approval.State `query:"state" enum:"pending,approved,denied,expired,cancelled"`
+		Kind  approval.Kind  `query:"kind" enum:"question,secret,all" doc:"If left out, only requests to run a tool are listed."`
 	}
 	type approvalList struct {
 		Approvals []approval.Approval `json:"approvals"`
@@ -25,7 +26,7 @@ func (s *Server) routeApprovals() {
 		func(ctx context.Context, learner auth.Learner, in *listRequest) (out approvalList, err error) {
 			out.Approvals, out.Next, err = api.ListPage(in.Paging, func(a approval.Approval) string { return a.ID },
 				func(page store.Page) ([]approval.Approval, error) {
-					return approvals.List(ctx, learner, in.State, page)
+					return approvals.List(ctx, learner, in.Kind, in.State, page)
 				})
 			return out, err
 		})
@@ -44,6 +45,15 @@ func (s *Server) routeApprovals() {
 	api.Route(s.Router, http.StatusOK, http.MethodPost, "/v1/approvals/{id}/decision", "Decide an approval; 409 if it had already ended",
 		func(ctx context.Context, learner auth.Learner, in *decisionRequest) (approval.Approval, error) {
 			return approvals.Decide(ctx, learner, in.ID, in.Body.Decision)
+		})
+
+	type answerRequest struct {
+		ID   string `path:"id"`
+		Body approval.Answer
+	}
+	api.Route(s.Router, http.StatusOK, http.MethodPost, "/v1/approvals/{id}/answer", "Answer a question; 409 if it had already ended",
+		func(ctx context.Context, learner auth.Learner, in *answerRequest) (approval.Approval, error) {
+			return approvals.Answer(ctx, learner, in.ID, in.Body)
 		})
 
 	api.Route(s.Router, http.StatusOK, http.MethodPost, "/v1/approvals/{id}/extend", "Restart an approval's deadline",

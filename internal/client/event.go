@@ -45,6 +45,11 @@ type Action struct {
 	State     string          `json:"state"`
 	Run       string          `json:"run"`
 	Result    string          `json:"result"`
+	// Kind is set if the approval is a question.
+	Kind     string `json:"kind"`
+	Question struct {
+		Message string `json:"message"`
+	} `json:"question"`
 }
 
 // Message is a line of the transcript. In call.ended it has only Text.

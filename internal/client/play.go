@@ -124,8 +124,12 @@ func (p *player) onEvent(ctx context.Context, event Event) {
 		return
 	}
 	p.decided[card.ID] = true
+	decision := p.script.Decision
+	if card.Kind != "" {
+		decision = "deny" // nobody is there to fill in a form
+	}
 	p.decisions.Go(func() {
-		err := p.client.Decide(ctx, card.ID, p.script.Decision)
+		err := p.client.Decide(ctx, card.ID, decision)
 		if problem, ok := errors.AsType[*ProblemError](err); err == nil || ctx.Err() != nil || (ok && problem.Status == http.StatusConflict) {
 			return // a card that ended first says so in its own event
 		}

@@ -63,8 +63,14 @@ func describe(e Event) string {
 	case "transcript":
 		return describeMessage(e.Message)
 	case "approval.requested":
+		if card.Kind != "" {
+			return fmt.Sprintf("question %s: %s on %s asks %q", card.ID, card.Tool, card.Connector, card.Question.Message)
+		}
 		return fmt.Sprintf("approval %s: may %s on %s run with %s?", card.ID, card.Tool, card.Connector, card.Arguments)
 	case "approval.updated":
+		if card.Kind != "" {
+			return fmt.Sprintf("question from %s: %s", card.Tool, card.State)
+		}
 		return fmt.Sprintf("approval for %s: %s, %s", card.Tool, card.State, strings.ReplaceAll(card.Run, "_", " "))
 	case "approval.reminder":
 		return "reminder: " + card.Tool + " is waiting"

@@ -77,6 +77,8 @@ type Limits struct {
 	JSONDepth         int           `yaml:"json_depth"`
 	ToolsPerConnector int           `yaml:"tools_per_connector"`
 	ToolCallsPerTurn  int           `yaml:"tool_calls_per_turn"`
+	ToolQuestions     int           `yaml:"tool_questions"`
+	QuestionSize      Bytes         `yaml:"question_size"`
 	PendingCards      int           `yaml:"pending_cards"`
 	Calls             int           `yaml:"calls"`
 	ToolRunTime       time.Duration `yaml:"tool_run_time"`
@@ -193,6 +195,8 @@ func Default() Config {
 			JSONDepth:         64,
 			ToolsPerConnector: 2000,
 			ToolCallsPerTurn:  25,
+			ToolQuestions:     10,
+			QuestionSize:      32 << 10,
 			PendingCards:      20,
 			Calls:             1000,
 			ToolRunTime:       time.Minute,

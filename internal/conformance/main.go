@@ -13,6 +13,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/vault"
@@ -62,8 +63,7 @@ func run(address string) error {
 	}
 	d := &driver{target: outbound.Target{Workspace: learner.Workspace, Name: "suite", URL: address, Owner: learner}}
 	d.service = outbound.New(outbound.Options{DB: db, Vault: secrets,
-		Guard:  netguard.New([]netip.Prefix{netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("::1/128")}),
-		Elicit: func(context.Context, connector.Form) (map[string]any, bool) { return nil, true }})
+		Guard: netguard.New([]netip.Prefix{netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("::1/128")})})
 	d.service.Connectors = d
 
 	for range 5 { // a patient learner: it is the client that must stop asking
@@ -90,10 +90,20 @@ func (d *driver) callTools(ctx context.Context) error {
 	list, err := source.Tools(ctx)
 	for _, tool := range list {
 		arguments := map[string]json.RawMessage{"add_numbers": json.RawMessage(`{"a":5,"b":3}`)}[tool.Name]
-		_, failure := source.Run(ctx, tools.Request{Learner: learner, Tool: tool.Name, Arguments: arguments, Commit: func() error { return nil }})
+		_, failure := source.Run(ctx, tools.Request{Learner: learner, Tool: tool.Name, Arguments: arguments, Commit: func() error { return nil }, Ask: submit})
 		err = errors.Join(err, failure)
 	}
 	return err
+}
+
+// submit is a learner who sends a form as it comes.
+func submit(_ context.Context, question approval.Question) (approval.Approval, error) {
+	form, err := approval.ParseForm(question.Schema)
+	if err != nil {
+		return approval.Approval{}, err
+	}
+	values, err := form.Fill(nil)
+	return approval.Approval{State: approval.Approved, Values: values}, err
 }
 
 // connect switches OAuth on, and is the browser: the suite's servers consent at once.

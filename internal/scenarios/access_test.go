@@ -103,6 +103,7 @@ var expectations = []expectation{
 	{"DELETE /v1/grants/{id}", forAda, 204, "<grant>", ""},
 	{"DELETE /v1/pages/{id}", forAnyToken, 204, "closed", ""},
 	{"POST /v1/approvals/{id}/extend", forAda, 200, "<card>", ""},
+	{"POST /v1/approvals/{id}/answer", forAda, 422, "<card>", `{"values":{}}`}, // found, but it asks no question
 	{"POST /v1/approvals/{id}/decision", forAda, 200, "<card>", `{"decision":"deny"}`},
 	{"POST /v1/activities/{id}/stop", forAda, 200, "<activity>", ""},
 	{"POST /v1/plans/{id}/steps/{step}/retry", forAda, 200, "<build>", ""},

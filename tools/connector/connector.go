@@ -47,8 +47,8 @@ type Config struct {
 	Authorizer Authorizer
 	// Parent, if set, is another connection to the same server, whose secrets are hidden here too.
 	Parent *Connector
-	// Elicit, if set, answers forms. Without it, servers are told that none can be shown.
-	Elicit Elicit
+	// OnStrayQuestion, if set, hears of each question that the server asks outside a call's stream.
+	OnStrayQuestion func()
 }
 
 // Authorizer adds what cannot be fixed in Config.Headers.

@@ -25,9 +25,11 @@ func TestServerEverything(t *testing.T) {
 				if err := c.Check(ctx); err != nil {
 					t.Fatal(err)
 				}
-				// Tools that would ask questions are not offered to a client that takes none.
-				if slices.ContainsFunc(list(t, c), func(d tools.Definition) bool { return d.Name == "trigger-elicitation-request" }) {
-					t.Error("the connector claimed to support elicitation")
+				// Tools that ask questions are offered only to a client that takes them.
+				if asks := slices.ContainsFunc(list(t, c), func(d tools.Definition) bool { return d.Name == "trigger-elicitation-request" }); asks != (mode != "sse") {
+					t.Errorf("a tool that asks is offered: %v", asks)
+				} else if asks {
+					ask(ctx, c, "ada", "trigger-elicitation-request", fills(`{"name":"Ada Lovelace"}`)).want(t, "succeeded", "Ada Lovelace")
 				}
 				if !slices.ContainsFunc(list(t, c), func(d tools.Definition) bool {
 					return d.Name == "get-sum" && strings.Contains(string(d.Schema), `"$schema"`)

@@ -22,6 +22,9 @@ import (
 // goodbyeTimeout bounds the DELETE that ends a session, and so Close.
 const goodbyeTimeout = time.Second
 
+// replyTimeout bounds the POST that answers a request from the server.
+const replyTimeout = 10 * time.Second
+
 // link is the http.RoundTripper under mcp-go. It adds the configured headers
 // here because mcp-go leaves its own off the request that ends a session.
 type link struct {
@@ -85,10 +88,14 @@ func NewClient(transport http.RoundTripper) *http.Client {
 
 func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
+	var cancel context.CancelFunc
 	if request.Method == http.MethodDelete {
-		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, goodbyeTimeout)
 		defer cancel() // nobody reads the answer
+	} else if isReply(request) {
+		// mcp-go gives a reply 30 s from the server's request, and a learner may think for longer.
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), replyTimeout)
+		defer cancel()
 	}
 	request = request.Clone(ctx)
 	// With a way to rewind the body, net/http would replay a POST that has an Idempotency-Key.
@@ -123,6 +130,16 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 		response.Body = &eventMeter{ReadCloser: response.Body, budget: copiesPerEvent * l.maxBytes}
 	}
 	return response, nil
+}
+
+// isReply reports whether a request carries a JSON-RPC response.
+func isReply(request *http.Request) bool {
+	if _, timed := request.Context().Deadline(); !timed || request.GetBody == nil {
+		return false
+	}
+	body, _ := request.GetBody() // in memory
+	var message struct{ Method string }
+	return json.NewDecoder(body).Decode(&message) == nil && message.Method == ""
 }
 
 func (l *link) authorize(request *http.Request) error {

@@ -219,8 +219,13 @@ func open(t *testing.T, config connector.Config) *connector.Connector {
 type outcome struct{ state, text string }
 
 func run(ctx context.Context, c *connector.Connector, tool, arguments string) outcome {
+	return runAs(ctx, c, tools.Request{Tool: tool, Arguments: json.RawMessage(arguments)})
+}
+
+func runAs(ctx context.Context, c *connector.Connector, request tools.Request) outcome {
 	commits := 0
-	output, err := c.Run(ctx, tools.Request{Tool: tool, Arguments: json.RawMessage(arguments), Commit: func() error { commits++; return nil }})
+	request.Commit = func() error { commits++; return nil }
+	output, err := c.Run(ctx, request)
 	_, notRun := errors.AsType[*tools.NotRunError](err)
 	switch {
 	case notRun && commits == 0:

@@ -22,29 +22,55 @@ var turnedAway = []int{
 	http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests,
 }
 
-// Run calls a tool, with at most one POST. An error before Commit is a
-// *tools.NotRunError too, unless it is Commit's own.
+// Run calls a tool with at most one POST, and one more each time that the server
+// ends it with questions. An error before Commit is a *tools.NotRunError too,
+// unless it is Commit's own.
 func (c *Connector) Run(ctx context.Context, request tools.Request) (tools.Output, error) {
-	notRun := func(err error) (tools.Output, error) { return tools.Output{}, &tools.NotRunError{Err: c.named(err)} }
 	if len(request.Arguments) == 0 {
 		request.Arguments = json.RawMessage(`{}`)
 	} else if !json.Valid(request.Arguments) {
-		return notRun(errors.New("the arguments are not valid JSON"))
+		return tools.Output{}, c.notRun(errors.New("the arguments are not valid JSON"))
 	}
 	s, err := c.acquire(ctx)
 	if err != nil {
-		return notRun(err)
+		return tools.Output{}, c.notRun(err)
 	}
 	defer s.users.Done()
 
 	// The deadline is kept from mcp-go, whose own timer would race with it.
 	sending, stop := context.WithCancel(s.alive)
+	own := &call{ctx: sending, ask: request.Ask}
+	defer s.switchboard.join(own, request.Learner.Key())()
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
-	sending, e := follow(sending)
+
+	e, err := c.post(ctx, s, own, request, mcp.MultiRoundTripParams{})
+	for err == nil {
+		asked, asks := questionsIn(e)
+		if !asks || !s.modern {
+			return c.output(e)
+		}
+		answers, unanswered := c.gather(own, asked)
+		if unanswered != nil {
+			return tools.Output{Text: c.secrets.scrub("The tool stopped to ask a question, and did not finish: " + unanswered.Error()), Failed: true}, nil
+		}
+		request.Commit = func() error { return nil }
+		e, err = c.post(ctx, s, own, request, answers)
+		if refused, ok := errors.AsType[*tools.NotRunError](err); ok {
+			err = refused.Err // the first round did reach the tool
+		}
+	}
+	return tools.Output{}, err
+}
+
+func (c *Connector) notRun(err error) error { return &tools.NotRunError{Err: c.named(err)} }
+
+// post sends one round of a call, and returns the exchange if the server answered it.
+func (c *Connector) post(ctx context.Context, s *session, own *call, request tools.Request, round mcp.MultiRoundTripParams) (*exchange, error) {
+	sending, e := follow(own.ctx)
 	var committed bool
 	var refusal error
-	e.caller, e.arguments = request.Learner, request.Arguments
+	e.caller, e.arguments, e.call = request.Learner, request.Arguments, own
 	e.commit = func() error {
 		if err := cmp.Or(ctx.Err(), sending.Err()); err != nil {
 			return err
@@ -54,13 +80,13 @@ func (c *Connector) Run(ctx context.Context, request tools.Request) (tools.Outpu
 		return refusal
 	}
 
-	params := mcp.CallToolParams{Name: request.Tool, RawArguments: request.Arguments}
-	_, err = s.client.CallTool(sending, mcp.CallToolRequest{Params: params, Header: c.paramHeaders(s, params)})
+	params := mcp.CallToolParams{Name: request.Tool, RawArguments: request.Arguments, MultiRoundTripParams: round}
+	_, err := s.client.CallTool(sending, mcp.CallToolRequest{Params: params, Header: c.paramHeaders(s, params)})
 	switch {
 	case refusal != nil:
-		return tools.Output{}, refusal
+		return nil, refusal
 	case e.response != nil && e.status < http.StatusMultipleChoices:
-		return c.output(e)
+		return e, nil
 	case ctx.Err() != nil:
 		err = explain(ctx.Err())
 		if committed {
@@ -71,9 +97,9 @@ func (c *Connector) Run(ctx context.Context, request tools.Request) (tools.Outpu
 		signal(s.changed) // listing the tools shows whether the session still works
 	}
 	if !committed || hasStatus(err, turnedAway...) {
-		return notRun(err)
+		return nil, c.notRun(err)
 	}
-	return tools.Output{}, c.named(err)
+	return nil, c.named(err)
 }
 
 // paramHeaders repeats the arguments that a schema marks with x-mcp-header.

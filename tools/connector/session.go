@@ -35,6 +35,8 @@ type session struct {
 	fit, alive   context.Context
 	retire, kill context.CancelCauseFunc
 	users        sync.WaitGroup
+
+	switchboard switchboard
 }
 
 // connect opens a session. A server that turns down Streamable HTTP as the
@@ -62,9 +64,6 @@ func (c *Connector) open(sse bool) (*session, error) {
 		return nil, err
 	}
 	options := []client.ClientOption{client.WithManualInputRoundTrips()}
-	if c.config.Elicit != nil {
-		options = append(options, client.WithElicitationHandler(elicitor{c}))
-	}
 	if stream, ok := inner.(*transport.SSE); ok {
 		options = append(options, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 		// Closing fails the calls that wait, and spares those whose answer has come.
@@ -73,16 +72,23 @@ func (c *Connector) open(sse bool) (*session, error) {
 			_ = stream.Close()
 		})
 	}
-	s.client = client.NewClient(wire{inner}, options...)
+	s.client = client.NewClient(wire{inner, func(ctx context.Context, question transport.JSONRPCRequest) *transport.JSONRPCResponse {
+		return c.answer(ctx, s, question)
+	}}, options...)
 	s.client.OnNotification(func(note mcp.JSONRPCNotification) {
 		// The list may also have changed before a subscription began.
 		if note.Method == mcp.MethodNotificationToolsListChanged || note.Method == mcp.MethodNotificationSubscriptionsAcknowledged {
 			signal(s.changed)
+		} else if note.Method == string(mcp.MethodNotificationCancelled) {
+			s.switchboard.withdrawn(mcp.NewRequestId(note.Params.AdditionalFields["requestId"]))
 		}
 	})
 
 	if err = s.client.Start(s.alive); err == nil {
 		hello := mcp.InitializeParams{ClientInfo: mcp.Implementation{Name: "sayso", Version: "1"}}
+		if !sse { // over SSE, mcp-go drops a server's requests
+			hello.Capabilities = forms
+		}
 		_, err = s.client.Initialize(s.alive, mcp.InitializeRequest{Params: hello})
 	}
 	if err != nil {

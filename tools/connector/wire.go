@@ -18,6 +18,7 @@ type exchange struct {
 	caller    auth.Learner
 	commit    func() error
 	arguments json.RawMessage
+	call      *call
 
 	// claimed is set by the HTTP request that carries the message. Later ones in
 	// the same context only resume its stream or answer the server.
@@ -53,7 +54,10 @@ func callerOf(ctx context.Context) auth.Learner {
 //
 // It also hides the transport's RequiresLegacyProtocol, so that listening for
 // notifications does not hold a newer server to an older revision.
-type wire struct{ transport.HTTPConnection }
+type wire struct {
+	transport.HTTPConnection
+	answer func(context.Context, transport.JSONRPCRequest) *transport.JSONRPCResponse
+}
 
 func (w wire) Start(ctx context.Context) error {
 	if _, sse := w.HTTPConnection.(*transport.SSE); !sse {
@@ -91,9 +95,14 @@ func (w wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest)
 	return response, nil
 }
 
-// SetRequestHandler lets the client answer the server's pings, where the transport delivers them.
+// SetRequestHandler lets the client answer the server's pings, where the transport delivers them. Questions go to answer.
 func (w wire) SetRequestHandler(handler transport.RequestHandler) {
 	if both, ok := w.HTTPConnection.(transport.BidirectionalInterface); ok {
-		both.SetRequestHandler(handler)
+		both.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+			if request.Method == string(mcp.MethodElicitationCreate) {
+				return w.answer(ctx, request), nil
+			}
+			return handler(ctx, request)
+		})
 	}
 }

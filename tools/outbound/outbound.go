@@ -60,8 +60,6 @@ type Options struct {
 	MaxResultBytes int64
 	MaxTools       int
 	Log            *slog.Logger
-	// Elicit answers a server's forms. Without it, servers are told that none can be shown.
-	Elicit connector.Elicit
 }
 
 // Service opens connectors, and keeps what they are authorised with.

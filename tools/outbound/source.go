@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/tools"
@@ -21,6 +22,9 @@ type Source struct {
 	// secrets: it may hold its owner's, so calls then go through sessions.
 	lister   *connector.Connector
 	sessions *pool
+	// strays is set once the server has asked a question outside a call's stream. From
+	// then on each learner has a session, since only that tells whose question it is.
+	strays atomic.Bool
 }
 
 var _ tools.Source = (*Source)(nil)
@@ -30,13 +34,10 @@ func (s *Service) Open(t Target) (*Source, error) {
 	if err := t.check(); err != nil {
 		return nil, fmt.Errorf("connector %s: %w", t.Name, err)
 	}
-	lister, err := connector.New(s.config(&authorizer{service: s, target: t, holder: t.Owner.ID}))
-	if err != nil {
+	source := &Source{service: s, target: t, sessions: newPool()}
+	var err error
+	if source.lister, err = connector.New(source.config(&authorizer{service: s, target: t, holder: t.Owner.ID})); err != nil {
 		return nil, err
-	}
-	source := &Source{service: s, target: t, lister: lister}
-	if t.OAuth.Mode == PerLearner || len(References(t.Headers)) > 0 {
-		source.sessions = newPool()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,10 +66,16 @@ func (t Target) check() error {
 func (s *Service) config(a *authorizer) connector.Config {
 	o, t := s.options, a.target
 	config := connector.Config{Name: t.Name, URL: t.URL, Transport: t.Transport, Headers: t.Headers, Guard: o.Guard, Dial: o.Dial,
-		MaxResultBytes: o.MaxResultBytes, MaxTools: o.MaxTools, Log: o.Log, Authorizer: a, Elicit: o.Elicit}
+		MaxResultBytes: o.MaxResultBytes, MaxTools: o.MaxTools, Log: o.Log, Authorizer: a}
 	if dial, own := o.ConnectorDial[t.URL]; own {
 		config.Guard, config.Dial = nil, dial
 	}
+	return config
+}
+
+func (s *Source) config(a *authorizer) connector.Config {
+	config := s.service.config(a)
+	config.OnStrayQuestion = func() { s.strays.Store(true) }
 	return config
 }
 
@@ -103,20 +110,23 @@ func (s *Source) authorizerFor(ctx context.Context, learner auth.Learner) (*auth
 	return &authorizer{service: s.service, target: s.target}, nil
 }
 
-// Run calls a tool as request.Learner, with at most one POST.
+// Run calls a tool as request.Learner.
 func (s *Source) Run(ctx context.Context, request tools.Request) (tools.Output, error) {
 	a, err := s.authorizerFor(ctx, request.Learner)
 	if err != nil {
 		return tools.Output{}, &tools.NotRunError{Err: err}
 	}
-	if s.sessions == nil {
+	holder := a.holder
+	if s.strays.Load() {
+		holder = request.Learner.ID
+	} else if s.target.OAuth.Mode != PerLearner && len(References(s.target.Headers)) == 0 {
 		return s.lister.Run(ctx, request)
 	}
-	config := s.service.config(a)
+	config := s.config(a)
 	// Not the other way round: a learner could then blot words out of everybody's tools by storing them.
 	config.Parent = s.lister
 	config.Log = slog.New(slog.DiscardHandler) // the lister reports the server's health
-	session, release, err := s.sessions.borrow(a.holder, config)
+	session, release, err := s.sessions.borrow(a.holder+"\x00"+holder, config)
 	if err != nil {
 		return tools.Output{}, &tools.NotRunError{Err: err}
 	}
@@ -129,8 +139,6 @@ func (s *Source) Close() {
 	s.service.mu.Lock()
 	delete(s.service.sources, s)
 	s.service.mu.Unlock()
-	if s.sessions != nil {
-		s.sessions.close()
-	}
+	s.sessions.close()
 	s.lister.Close()
 }

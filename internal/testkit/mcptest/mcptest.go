@@ -24,6 +24,9 @@ type Tool struct {
 	Phrases     []string
 	// Run answers a call; its error is a failed result. Nil answers "ok".
 	Run func(ctx context.Context, args json.RawMessage) (string, error)
+	// Question, if set, is asked first, in whichever way the client's revision has. The
+	// call is answered with what came back, such as `accept {"seats":2}` or `decline`.
+	Question *Question
 }
 
 // Call is a tools/call request as it arrived.
@@ -59,7 +62,9 @@ func (s *Server) Add(tools ...Tool) {
 			definition.Meta = mcp.NewMetaFromMap(map[string]any{"sayso/phrases": tool.Phrases})
 		}
 		s.MCP.AddTool(definition, func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			if tool.Run == nil {
+			if tool.Question != nil {
+				return tool.Question.ask(request), nil
+			} else if tool.Run == nil {
 				return mcp.NewToolResultText("ok"), nil
 			}
 			text, err := tool.Run(ctx, request.Params.RawArguments)

@@ -83,7 +83,7 @@ func configuration(records *mcptest.Server, voices map[string]emulator.Emulator,
 	writer := llmemu.New("local", storyteller())
 	models := object{"local": object{"api_key": llmemu.Key, "url": writer.URL(serve(writer))}}
 	assistants = append(assistants, team.join(models)...)
-	connector := object{"name": "records", "url": "http://" + serve(records), "skip_approval": []string{"check_library"}}
+	connector := object{"name": "records", "url": "http://" + serve(records), "skip_approval": []string{"check_library", "reserve_room"}}
 	return object{
 		"network":    object{"allow": []string{"127.0.0.1/32"}},
 		"providers":  providers,

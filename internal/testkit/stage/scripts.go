@@ -32,6 +32,15 @@ var tools = []mcptest.Tool{{
 	Name:    "check_library",
 	Phrases: []string{"check the library"},
 	Run:     func(context.Context, json.RawMessage) (string, error) { return "", errors.New("the library is closed") },
+}, {
+	Name:    "reserve_room",
+	Phrases: []string{"reserve a room"},
+	Question: &mcptest.Question{Message: "Which room would you like?", Schema: `{"type":"object","required":["room","seats"],"properties":{
+		"room":{"type":"string","title":"Room","oneOf":[{"const":"quiet","title":"Quiet room"},{"const":"lab","title":"Laboratory"}]},
+		"seats":{"type":"integer","title":"Seats","minimum":1,"maximum":8,"default":2},
+		"email":{"type":"string","title":"Email","format":"email","description":"Where the confirmation goes."},
+		"extras":{"type":"array","title":"Extras","items":{"type":"string","enum":["Projector","Whiteboard"]}},
+		"remind":{"type":"boolean","title":"Remind me","default":false}}}`},
 }}
 
 // commander is the command assistant in a vendor's place. Vendors are not sent
