@@ -229,7 +229,7 @@ func TestValidateSeesLaterChanges(t *testing.T) {
 }
 
 func TestDocsExamplesLoad(t *testing.T) {
-	for _, page := range []string{"configuration.md", "connectors.md"} {
+	for _, page := range []string{"configuration.md", "connectors.md", "agents.md"} {
 		examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDoc(t, page), -1)
 		if len(examples) == 0 {
 			t.Errorf("%s has no examples", page)
