@@ -45,6 +45,9 @@ func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID string
 				c.end(endDropped, "The connection was lost.") // nobody would hear the answer
 				return ErrEnded
 			}
+			if learner.OutsideAgent != "" && c.learner.OutsideAgent == "" { // its words would get the tools of the learner in person
+				return fault.New(fault.Conflict, "the user is talking in this thread; try again later")
+			}
 			if c.call == nil {
 				c.page = req.Page
 				c.checkPage()

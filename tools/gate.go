@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -70,6 +71,7 @@ type Caller struct {
 // reason. One that has been sent finishes. The only error is ErrRepeated.
 func (g *Gate) Run(ctx context.Context, caller Caller, stepID string, call llm.ToolCall) (Step, error) {
 	const longestName = 256
+	caller.Requester = cmp.Or(caller.Requester, caller.Learner.OutsideAgent)
 	name := shorten(call.Name, longestName)
 	p := &passage{gate: g, caller: caller, tool: caller.Offered.byName[call.Name],
 		step: Step{ID: stepID, ModelName: name, Tool: name, Arguments: json.RawMessage(`{}`), Status: Waiting}}

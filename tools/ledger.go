@@ -45,11 +45,11 @@ func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, 
 			return err
 		}
 		inserted, err := tx.ExecContext(ctx, `INSERT INTO tool_calls (id, workspace, learner, thread_id, seq, scope, provider_call_id,
-				model_name, connector, tool, arguments, permit, status, decision, outcome, result, created_at, updated_at, email, assistant, activity_id)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, '', $12, '', $12, '', $13, $13, $14, $15, $16) ON CONFLICT (scope, provider_call_id) DO NOTHING`,
+				model_name, connector, tool, arguments, permit, status, decision, outcome, result, created_at, updated_at, email, assistant, activity_id, outside_agent)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, '', $12, '', $12, '', $13, $13, $14, $15, $16, $17) ON CONFLICT (scope, provider_call_id) DO NOTHING`,
 			step.ID, caller.Learner.Workspace, caller.Learner.ID, caller.ThreadID, seq, caller.Scope, providerCallID,
 			step.ModelName, step.Connector, step.Tool, string(step.Arguments), step.Status, store.Now().UnixMicro(),
-			caller.Learner.Email, caller.Assistant, caller.ActivityID)
+			caller.Learner.Email, caller.Assistant, caller.ActivityID, caller.Learner.OutsideAgent)
 		if err != nil {
 			return err
 		}
@@ -115,4 +115,9 @@ func (g *Gate) Recover(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// Step returns a step that belongs to no thread.
+func (g *Gate) Step(ctx context.Context, id string) (Step, error) {
+	return store.First(store.All(ctx, g.db, stepFields, selectSteps+`AND id = $2`, "", id))
 }

@@ -51,6 +51,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodOptions {
 				header.Set("Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE")
 				header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type")
+				if r.URL.Path == api.MCPPath { // MCP names some of its headers after a tool's arguments
+					header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+				}
 				header.Set("Access-Control-Max-Age", "600")
 				w.WriteHeader(http.StatusNoContent)
 				return
@@ -104,7 +107,11 @@ func (s *Server) admit(r *http.Request, caller *api.Caller) (err error) {
 	if caller.Token = bearerToken(r); caller.Token == "" {
 		return fault.New(fault.Unauthorized, "the request has no %q header", "Authorization: Bearer")
 	}
-	if caller.Learner, caller.Expires, err = s.Verify(r.Context(), caller.Token); err != nil {
+	verify := s.Verify
+	if r.URL.Path == api.MCPPath {
+		verify = s.VerifyMCP
+	}
+	if caller.Learner, caller.Expires, err = verify(r.Context(), caller.Token); err != nil {
 		return err
 	}
 	if origin := r.Header.Get("Origin"); caller.Learner.Site != "" && origin != "" && !s.isOwn(origin, r.Host) {

@@ -23,8 +23,10 @@ import (
 type Options struct {
 	Engine *realtime.Engine
 	Verify auth.Verifier
-	WebRTC *media.WebRTC
-	TURN   config.TURN
+	// VerifyMCP takes its place on api.MCPPath.
+	VerifyMCP auth.Verifier
+	WebRTC    *media.WebRTC
+	TURN      config.TURN
 	// PublicURL is how browsers reach the server. Empty means as each request did.
 	PublicURL string
 	// AllowedOrigins may call the API from a browser, besides the server's own.

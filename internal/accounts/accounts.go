@@ -37,6 +37,8 @@ type Options struct {
 	Declared []string
 	// EndConversations ends those of a workspace's learners who match.
 	EndConversations func(ctx context.Context, workspace string, match func(auth.Learner) bool, message string) error
+	// TokensEnded is told when some of a workspace's tokens have ended or lost rights.
+	TokensEnded func(workspace string)
 	// PasswordCost is DefaultCost when zero.
 	PasswordCost Cost
 	// Limiter counts guesses at passwords.
@@ -93,6 +95,7 @@ func (s *Service) change(ctx context.Context, actor Actor, write func(context.Co
 // endConversations takes effect once tx has committed.
 func (s *Service) endConversations(ctx context.Context, tx *store.Tx, workspace string, users []string, message string) {
 	tx.OnCommit(func() {
+		s.TokensEnded(workspace)
 		if err := s.EndConversations(ctx, workspace, func(l auth.Learner) bool { return slices.Contains(users, l.ID) }, message); err != nil {
 			s.Log.Error("could not end a member's conversations", "workspace", workspace, "error", err)
 		}

@@ -181,6 +181,11 @@ func TestSessionsAndPasswords(t *testing.T) {
 			_, _ = r.signIn(email, "forgotten")
 		}
 		r.refused("one guess too many", fault.Limit, errOf(r.signIn(email, "forgotten")))
+		key := r.key(r.olga, auth.RoleAdmin)
+		byHer, byKey := r.invite(r.olga, "one@school.example", auth.RoleOwner), r.invite(key, "two@school.example", auth.RoleAdmin)
+		_, secret, err := r.CreateMCPSecret(r.ctx, r.olga, MCPSecretRequest{Name: "agent"})
+		r.ok(err)
+		r.ok(errOf(r.MCPVerifier(nil)(r.ctx, secret)))
 		beside := must(store.Attach(r.ctx, r.dir))
 		defer beside.Close()
 		code := must(Shell{beside}.ResetPassword(r.ctx, email, ""))
@@ -188,6 +193,11 @@ func TestSessionsAndPasswords(t *testing.T) {
 		back := r.as(r.accept(code, otherPassword))
 		equal(r.T, "who is back", back.ID, r.olga.ID)
 		r.signedOut("a session from before the reset", r.olga)
+		r.signedOut("a key from before the reset", key)
+		equal(r.T, "the key's conversations ended", r.hungUpOn(key), true)
+		r.refused("an invitation from before the reset", fault.NotFound, errOf(r.Preview(r.ctx, byHer)))
+		r.refused("the key's invitation", fault.NotFound, errOf(r.Preview(r.ctx, byKey)))
+		r.refused("an MCP secret from before the reset", fault.Unauthorized, errOf(r.MCPVerifier(nil)(r.ctx, secret)))
 		r.refused("the link again", fault.NotFound, errOf(r.accept(code, password)))
 
 		time.Sleep(sessionLifetime - time.Second)

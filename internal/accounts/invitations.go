@@ -161,5 +161,14 @@ func (s *Service) reset(ctx context.Context, tx *store.Tx, l link, hash string) 
 	if err := s.setPassword(ctx, tx, "password", l.account, l.Email, hash, ""); err != nil {
 		return err
 	}
+	workspaces, err := column(ctx, tx, `SELECT workspace FROM members WHERE account = $1`, l.account)
+	if err != nil {
+		return err
+	}
+	for _, workspace := range workspaces {
+		if err := s.takeBack(ctx, tx, auth.Learner{Workspace: workspace, ID: l.account, Email: l.Email}); err != nil {
+			return err
+		}
+	}
 	return audit.Record(ctx, tx, auth.Learner{Workspace: l.workspace, ID: l.account, Email: l.Email}, "password.reset", l.Email, nil)
 }

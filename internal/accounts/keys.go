@@ -17,17 +17,43 @@ import (
 // reaches neither its creator's threads nor their personal credentials.
 const keyUser = "key:"
 
-// APIKey is a key without its secret.
-type APIKey struct {
+// Issued is what may be shown of a lasting token.
+type Issued struct {
 	ID           string    `json:"id"`
 	Name         string    `json:"name"`
-	Role         auth.Role `json:"role" enum:"owner,admin,learner"`
-	Hint         string    `json:"hint" doc:"The key's last four characters."`
+	Hint         string    `json:"hint" doc:"Its last four characters."`
 	Creator      string    `json:"creator" doc:"A user id."`
 	CreatorEmail string    `json:"creator_email,omitempty"`
 	CreatedAt    time.Time `json:"created_at"`
 	LastUsedAt   time.Time `json:"last_used_at,omitzero" doc:"To within a minute. Absent if never used."`
 	ExpiresAt    time.Time `json:"expires_at,omitzero"`
+}
+
+func (i *Issued) fields() []any {
+	return []any{&i.ID, &i.Name, &i.Hint, &i.Creator, &i.CreatorEmail, store.Time(&i.CreatedAt), optionalTime{&i.LastUsedAt}, optionalTime{&i.ExpiresAt}}
+}
+
+// issue makes a token that lasts for days, or without end if that is 0.
+func issue(actor Actor, prefix, name string, days int) (made Issued, secret string, err error) {
+	if err = checkName("name", &name); name == "" {
+		err = fault.Field("name", "a name is needed, to tell it from others")
+	}
+	secret = prefix + rand.Text() + rand.Text()[:4] // the hint gives four away
+	made = Issued{ID: store.NewID(), Name: name, Hint: secret[len(secret)-4:], Creator: actor.ID, CreatorEmail: actor.Email, CreatedAt: store.Now()}
+	if days > 0 {
+		made.ExpiresAt = made.CreatedAt.AddDate(0, 0, days)
+	}
+	// The holder of a signed token has no membership to end with, only the token.
+	if !isSession(actor.Token) && (days == 0 || actor.Expires.Before(made.ExpiresAt)) {
+		made.ExpiresAt = actor.Expires.UTC()
+	}
+	return made, secret, err
+}
+
+// APIKey is a key without its secret.
+type APIKey struct {
+	Issued
+	Role auth.Role `json:"role" enum:"owner,admin,learner"`
 }
 
 // APIKeyRequest describes a key to make.
@@ -42,21 +68,10 @@ func (s *Service) CreateKey(ctx context.Context, actor Actor, in APIKeyRequest) 
 	if isKey(actor.Token) {
 		return key, "", fault.New(fault.Forbidden, "an API key cannot make keys, which would outlive it")
 	}
-	in.Role = cmp.Or(in.Role, auth.RoleLearner)
-	if err = checkName("name", &in.Name); in.Name == "" {
-		err = fault.Field("name", "a name is needed, to tell the key from others")
-	}
-	if err := errors.Join(checkGrant(actor.Learner, in.Role), err); err != nil {
+	key.Role = cmp.Or(in.Role, auth.RoleLearner)
+	key.Issued, secret, err = issue(actor, keyPrefix, in.Name, in.Days)
+	if err := errors.Join(checkGrant(actor.Learner, key.Role), err); err != nil {
 		return key, "", err
-	}
-	secret = keyPrefix + rand.Text() + rand.Text()[:4] // the hint gives four away
-	key = APIKey{ID: store.NewID(), Name: in.Name, Role: in.Role, Hint: secret[len(secret)-4:], Creator: actor.ID, CreatorEmail: actor.Email, CreatedAt: store.Now()}
-	if in.Days > 0 {
-		key.ExpiresAt = key.CreatedAt.AddDate(0, 0, in.Days)
-	}
-	// The holder of a signed token has no membership to end with, only the token.
-	if !isSession(actor.Token) && (in.Days == 0 || actor.Expires.Before(key.ExpiresAt)) {
-		key.ExpiresAt = actor.Expires.UTC()
 	}
 	return key, secret, s.change(ctx, actor, func(ctx context.Context, tx *store.Tx) error {
 		if err := exec(ctx, tx, `INSERT INTO api_keys (id, workspace, name, role, digest, hint, creator, creator_email, created_at, used_at, expires_at)
@@ -69,9 +84,8 @@ func (s *Service) CreateKey(ctx context.Context, actor Actor, in APIKeyRequest) 
 }
 
 func selectKeys(ctx context.Context, q store.Querier, rest string, args ...any) ([]APIKey, error) {
-	return store.All(ctx, q, func(k *APIKey) []any {
-		return []any{&k.ID, &k.Name, &k.Role, &k.Hint, &k.Creator, &k.CreatorEmail, store.Time(&k.CreatedAt), optionalTime{&k.LastUsedAt}, optionalTime{&k.ExpiresAt}}
-	}, `SELECT id, name, role, hint, creator, creator_email, created_at, used_at, expires_at FROM api_keys WHERE workspace = $1 AND `+rest, args...)
+	return store.All(ctx, q, func(k *APIKey) []any { return append(k.fields(), &k.Role) },
+		`SELECT id, name, hint, creator, creator_email, created_at, used_at, expires_at, role FROM api_keys WHERE workspace = $1 AND `+rest, args...)
 }
 
 // Keys lists a workspace's.
@@ -86,13 +100,36 @@ func (s *Service) RevokeKey(ctx context.Context, actor Actor, id string) error {
 		if err := cmp.Or(err, checkReach(actor.Learner, key.Role)); err != nil {
 			return err
 		}
-		if err := execAll(ctx, tx, []string{
-			`DELETE FROM api_keys WHERE workspace = $1 AND id = $2`,
-			`DELETE FROM account_links WHERE workspace = $1 AND creator = '` + keyUser + `' || $2`,
-		}, actor.Workspace, id); err != nil {
+		return s.dropKey(ctx, tx, actor.Learner, key)
+	})
+}
+
+func (s *Service) dropKey(ctx context.Context, tx *store.Tx, actor auth.Learner, key APIKey) error {
+	if err := execAll(ctx, tx, []string{
+		`DELETE FROM api_keys WHERE workspace = $1 AND id = $2`,
+		`DELETE FROM account_links WHERE workspace = $1 AND creator = '` + keyUser + `' || $2`,
+	}, actor.Workspace, key.ID); err != nil {
+		return err
+	}
+	s.endConversations(ctx, tx, actor.Workspace, []string{keyUser + key.ID}, "The API key was revoked.")
+	return audit.Record(ctx, tx, actor, "api_key.revoke", key.Name, map[string]any{"user": keyUser + key.ID})
+}
+
+// takeBack ends the keys, MCP secrets and invitations that a member has made. After
+// a password reset, any of them may be the work of whoever stole the account.
+func (s *Service) takeBack(ctx context.Context, tx *store.Tx, member auth.Learner) error {
+	keys, err := selectKeys(ctx, tx, `creator = $2`, member.Workspace, member.ID)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if err := s.dropKey(ctx, tx, member, key); err != nil {
 			return err
 		}
-		s.endConversations(ctx, tx, actor.Workspace, []string{keyUser + id}, "The API key was revoked.")
-		return audit.Record(ctx, tx, actor.Learner, "api_key.revoke", key.Name, map[string]any{"user": keyUser + id})
-	})
+	}
+	s.endConversations(ctx, tx, member.Workspace, []string{member.ID}, "Your password was reset.")
+	return execAll(ctx, tx, []string{
+		`DELETE FROM account_links WHERE kind = 'invitation' AND workspace = $1 AND creator = $2`,
+		`DELETE FROM mcp_secrets WHERE workspace = $1 AND learner = $2`,
+	}, member.Workspace, member.ID)
 }

@@ -98,6 +98,7 @@ func (s *Service) Remove(ctx context.Context, actor Actor, id string) error {
 		}
 		if err := execAll(ctx, tx, []string{
 			`DELETE FROM api_keys WHERE workspace = $1 AND creator = $2`,
+			`DELETE FROM mcp_secrets WHERE workspace = $1 AND learner = $2`,
 			`DELETE FROM credentials WHERE workspace = $1 AND learner = $2`,
 			`DELETE FROM oauth_grants WHERE workspace = $1 AND learner = $2`,
 			`DELETE FROM oauth_flows WHERE workspace = $1 AND starter = $2`,

@@ -56,7 +56,7 @@ func run(t *testing.T, test func(*rig)) {
 
 func (r *rig) start(db *store.DB, workspaces ...string) {
 	r.Service = must(Open(r.ctx, Options{DB: db, Limiter: rates.New(nil), Workspaces: declared{r}, Declared: workspaces, PasswordCost: Cost{MemoryKiB: 8, Passes: 1},
-		Log: slog.New(slog.DiscardHandler),
+		Log: slog.New(slog.DiscardHandler), TokensEnded: func(string) {},
 		EndConversations: func(_ context.Context, workspace string, match func(auth.Learner) bool, _ string) error {
 			r.ended = append(r.ended, func(l auth.Learner) bool { return l.Workspace == workspace && match(l) })
 			return nil

@@ -11,11 +11,13 @@ import (
 	"github.com/sayso-voice/sayso/internal/accounts"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/web/mcpapi"
 )
 
 // openAccounts sets a.Accounts, and returns the OpenID Connect provider if there is one.
 func (a *App) openAccounts(ctx context.Context, cfg config.Config, options Options, key []byte) (_ *accounts.OIDC, err error) {
 	settings := accounts.Options{DB: a.Engine.DB, Workspaces: a.Workspaces, EndConversations: a.Engine.EndAll,
+		TokensEnded:  func(workspace string) { a.Engine.Bus.Wake(mcpapi.Topic(workspace)) },
 		PasswordCost: options.PasswordCost, Limiter: a.limiter, Log: options.Log}
 	for _, workspace := range cfg.Workspaces {
 		settings.Declared = append(settings.Declared, workspace.Name)

@@ -28,6 +28,7 @@ import (
 	"github.com/sayso-voice/sayso/web/accountsapi"
 	"github.com/sayso-voice/sayso/web/adminapi"
 	"github.com/sayso-voice/sayso/web/auditapi"
+	"github.com/sayso-voice/sayso/web/mcpapi"
 	"github.com/sayso-voice/sayso/web/secretsapi"
 	"github.com/sayso-voice/sayso/web/sitesapi"
 	"github.com/sayso-voice/sayso/web/usageapi"
@@ -100,6 +101,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	if err := parts.Gate.Recover(ctx); err != nil {
 		return nil, err
 	}
+	a.serveManual(&options)
 	if err := a.openWorkspaces(ctx, cfg, options, parts.DB, key); err != nil {
 		return nil, err
 	}
@@ -121,7 +123,8 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 		return nil, err
 	}
 	verify := tool.Sites.Verifier(a.Accounts.Verifier(a.Tokens.Verify))
-	server := web.New(web.Options{Engine: a.Engine, Verify: verify, WebRTC: options.WebRTC, TURN: cfg.WebRTC.TURN, PublicURL: cfg.PublicURL,
+	verifyMCP := a.Accounts.MCPVerifier(verify)
+	server := web.New(web.Options{Engine: a.Engine, Verify: verify, VerifyMCP: verifyMCP, WebRTC: options.WebRTC, TURN: cfg.WebRTC.TURN, PublicURL: cfg.PublicURL,
 		AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies, Rates: cfg.Rates, Limiter: a.limiter, Log: options.Log})
 	accountsapi.Mount(server.Router, a.Accounts, provider)
 	adminapi.Mount(server.Router, a.Workspaces)
@@ -129,9 +132,12 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	usageapi.Mount(server.Router, parts.Caps)
 	auditapi.Mount(server.Router, a.Engine)
 	sitesapi.Mount(server.Router, tool)
+	mcp := mcpapi.Mount(server.Router, a.Engine, a.Workspaces, verifyMCP)
 	a.Handler = server
 	a.cleanups.add(server.Close)
+	a.cleanups.add(mcp.Wait)
 	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends
+	a.cleanups.add(mcp.Stop)
 	return a, nil
 }
 

@@ -32,18 +32,20 @@ type LogEntry struct {
 	Decision  string    `json:"decision"`
 	Outcome   string    `json:"outcome"`
 	Result    string    `json:"result"`
+	// OutsideAgent is not a column of the CSV export, whose readers count on its shape.
+	OutsideAgent string `json:"outside_agent,omitempty" doc:"The MCP client that acted for the user, if one did."`
 }
 
 func (e *LogEntry) fields() []any {
 	return []any{&e.ID, &e.Kind, store.Time(&e.At), &e.User, &e.Email, &e.Action, &e.Target, &e.Connector, &e.Tool, &e.Assistant,
-		&e.Arguments, &e.Decision, &e.Outcome, &e.Result}
+		&e.Arguments, &e.Decision, &e.Outcome, &e.Result, &e.OutsideAgent}
 }
 
 const (
 	toolAction      = "tool.call"
 	selectToolCalls = `SELECT id, 'tool', created_at, learner, email, '` + toolAction + `', connector || '/' || tool, connector, tool, assistant,
-		arguments, decision, outcome, result`
-	selectChanges = `SELECT id, 'change', created_at, actor, email, action, target, '', '', '', details, '', '', ''`
+		arguments, decision, outcome, result, outside_agent`
+	selectChanges = `SELECT id, 'change', created_at, actor, email, action, target, '', '', '', details, '', '', '', ''`
 )
 
 // Filter narrows the log. Each field that is set must match exactly.

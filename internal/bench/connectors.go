@@ -23,13 +23,8 @@ const (
 // connectorTable times the admin's lists and the start of a call, in a workspace
 // with one connector and in one with many, each on a server of its own.
 func (b *benchCmd) connectorTable(ctx context.Context, w io.Writer) (err error) {
-	mcp := mcptest.New()
-	for i := range toolsEach {
-		mcp.Add(mcptest.Tool{Name: fmt.Sprint("find_record_", i), Description: fmt.Sprintf("Finds records of kind %d for the learner, newest first.", i),
-			Schema: `{"type":"object","properties":{"query":{"type":"string","description":"What to look for."},"limit":{"type":"integer","minimum":1}},"required":["query"]}`})
-	}
 	voice := xaiemu.New(emulator.Script{Model: instantModel})
-	mcpServer, voiceServer := httptest.NewServer(mcp), httptest.NewServer(voice)
+	mcpServer, voiceServer := httptest.NewServer(recordTools(toolsEach)), httptest.NewServer(voice)
 	defer mcpServer.Close()
 	defer voiceServer.Close()
 	defer voice.Close()
@@ -76,10 +71,23 @@ func (b *benchCmd) connectorTable(ctx context.Context, w io.Writer) (err error) 
 			}
 			delays[i%2] = append(delays[i%2], delay)
 		}
-		cell := func(d []time.Duration) string { return fmt.Sprintf("%.1f, %s", d[0].Seconds()*1000, spread(d[1:], 95)) }
-		fmt.Fprintf(w, row, r.name, cell(delays[0]), cell(delays[1]))
+		fmt.Fprintf(w, row, r.name, firstAndSpread(delays[0]), firstAndSpread(delays[1]))
 	}
 	return violations(voice)
+}
+
+// recordTools is an MCP server with this many tools.
+func recordTools(count int) *mcptest.Server {
+	mcp := mcptest.New()
+	for i := range count {
+		mcp.Add(mcptest.Tool{Name: fmt.Sprint("find_record_", i), Description: fmt.Sprintf("Finds records of kind %d for the learner, newest first.", i),
+			Schema: `{"type":"object","properties":{"query":{"type":"string","description":"What to look for."},"limit":{"type":"integer","minimum":1}},"required":["query"]}`})
+	}
+	return mcp
+}
+
+func firstAndSpread(delays []time.Duration) string {
+	return fmt.Sprintf("%.1f, %s", delays[0].Seconds()*1000, spread(delays[1:], 95))
 }
 
 // stocked is a server whose connectors and assistants were added through the API.

@@ -87,6 +87,7 @@ func (b *benchCmd) tables() []table {
 		{"load", b.loadTable},
 		{"turns", b.turnTable},
 		{"connectors", b.connectorTable},
+		{"mcp", b.mcpTable},
 		{"audit", b.auditTable},
 		{"sizes", b.sizeTable},
 	}

@@ -80,6 +80,7 @@ type Limits struct {
 	ToolQuestions     int           `yaml:"tool_questions"`
 	QuestionSize      Bytes         `yaml:"question_size"`
 	PendingCards      int           `yaml:"pending_cards"`
+	MCPCalls          int           `yaml:"mcp_calls"`
 	Calls             int           `yaml:"calls"`
 	ToolRunTime       time.Duration `yaml:"tool_run_time"`
 	PythonRunTime     time.Duration `yaml:"python_run_time"`
@@ -198,6 +199,7 @@ func Default() Config {
 			ToolQuestions:     10,
 			QuestionSize:      32 << 10,
 			PendingCards:      20,
+			MCPCalls:          32,
 			Calls:             1000,
 			ToolRunTime:       time.Minute,
 			PythonRunTime:     10 * time.Second,

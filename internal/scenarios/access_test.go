@@ -185,6 +185,14 @@ var expectations = []expectation{
 	{"POST /v1/admin/api-keys", forAdmins.but(403, asAdminKey), 201, "", `{"name":"script"}`},
 	{"DELETE /v1/admin/api-keys/{id}", forSchool, 204, "<new key>", ""},
 
+	{"POST /v1/mcp", forMembers, 200, "", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`},
+	{"GET /v1/mcp-secrets", forMembers.but(403, asAdminKey), 200, "", ""},
+	{"POST /v1/mcp-secrets", forMembers.but(403, asAdminKey), 201, "", `{"name":"agent<n>"}`},
+	{"GET /v1/admin/mcp-secrets", forAdmins, 200, "", ""},
+	{"DELETE /v1/mcp-secrets/{id}", forAda.but(403, asVisitor, asAdminKey), 204, "<mcp secret>", ""},
+	{"DELETE /v1/admin/mcp-secrets/{id}", forSchool, 204, "<new mcp secret>", ""},
+	{"POST /v1/admin/manual-connector", forAdmins, 200, "", ""},
+
 	{"GET /v1/session", forMembers, 200, "", ""},
 	{"GET /v1/sessions", forAccounts, 200, "", ""},
 	{"DELETE /v1/sessions/{id}", forAccounts.but(404, asBob, asAdmin, asOwner, asOutsider), 204, "<session>", ""},

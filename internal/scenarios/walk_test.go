@@ -84,7 +84,7 @@ func newWalk(s *scene) *walk {
 	elsewhere.must("POST", "/v1/session/leave", nil, nil)
 	s.learner = ada.Client
 
-	w.watched = map[string]bool{"call": true, "thread": true, "credential": true, "session": true, "shared credential": false, "connector": false,
+	w.watched = map[string]bool{"call": true, "thread": true, "credential": true, "session": true, "mcp secret": true, "shared credential": false, "connector": false,
 		"connection": false, "assistant": false, "site": false, "platform": false, "member": false, "invitation": false, "key": false}
 	for _, kind := range slices.Sorted(maps.Keys(w.watched)) {
 		w.values[kind] = w.create(kind)
@@ -158,6 +158,8 @@ func (w *walk) create(kind string) string {
 		return owner.addMember(w.fill("member<n>@school.example"), auth.RoleLearner).ID
 	case "invitation":
 		return post(owner, "/v1/admin/invitations", `{"email":"invited<n>@school.example"}`)
+	case "mcp secret":
+		return post(ada, "/v1/mcp-secrets", `{"name":"agent<n>"}`)
 	case "key":
 		return post(owner, "/v1/admin/api-keys", `{"name":"spare"}`)
 	}

@@ -19,6 +19,7 @@ func Mount(r *api.Router, service *accounts.Service, provider *accounts.OIDC) {
 	routeMembers(r, service)
 	routeInvitations(r, service)
 	routeKeys(r, service)
+	routeMCPSecrets(r, service)
 }
 
 func actor(ctx context.Context) accounts.Actor {

@@ -24,6 +24,9 @@ const (
 	AdminPrefix  = "/v1/admin/" // admins and owners
 )
 
+// MCPPath is where Sayso is an MCP server. It alone takes MCP secrets.
+const MCPPath = "/v1/mcp"
+
 // NeedsToken reports whether a path is only for those who have signed in.
 func NeedsToken(path string) bool {
 	return strings.HasPrefix(path, Prefix) && !strings.HasPrefix(path, PublicPrefix)

@@ -236,6 +236,9 @@ export const strings = {
   connections: {
     title: 'Connections',
     accounts: 'Your accounts',
+    agents: 'Outside agents',
+    aboutAgents: 'Claude, Cursor or another MCP client can use your assistants. Approvals stay with you.',
+    connectAgent: 'Connect an agent',
     noAccounts: 'No tool here needs an account of yours.',
     connected: 'Connected',
     notConnected: 'Not connected',

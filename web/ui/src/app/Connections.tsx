@@ -1,6 +1,7 @@
 import { useCallback, useEffect, useState } from 'preact/hooks';
 import { Literal } from '../components/Literal';
 import type { Api } from '../protocol/api';
+import { launched } from '../state/address';
 import { strings } from '../strings';
 import { type Change, type Credential, Credentials } from './Credentials';
 import { Panel, type PanelProps, useAttempt } from './Panel';
@@ -51,6 +52,15 @@ export function Connections({ session, onClose }: PanelProps) {
             {mine.connections.length === 0 && <p class="fine">{words.noAccounts}</p>}
           </section>
           <Credentials credentials={mine.credentials} api={api} change={change} />
+          {!launched && (
+            <section aria-label={words.agents}>
+              <h3>{words.agents}</h3>
+              <p class="fine">{words.aboutAgents}</p>
+              <a class="button" href="console#/mcp" target={session.call ? '_blank' : undefined}>
+                {words.connectAgent}
+              </a>
+            </section>
+          )}
         </>
       )}
     </Panel>

@@ -15,6 +15,7 @@ import { Audit } from './screens/Audit';
 import { ConnectorEditor } from './screens/ConnectorEditor';
 import { Connectors } from './screens/Connectors';
 import { Credentials } from './screens/Credentials';
+import { McpServer } from './screens/McpServer';
 import { Members } from './screens/Members';
 import { Overview } from './screens/Overview';
 import { PlatformEditor, Platforms } from './screens/Platforms';
@@ -42,6 +43,7 @@ const menu: Record<string, [section: string, label: string, icon: IconName, scre
   Access: [
     ['members', 'Members', 'people', () => <Members />],
     ['keys', 'API keys', 'code', () => <ApiKeys />],
+    ['mcp', 'MCP server', 'spark', () => <McpServer />],
     ['sites', 'Sites', 'globe', ({ id }) => (id ? <SiteEditor id={id} /> : <Sites />)],
     ['lti', 'LTI platforms', 'school', ({ id }) => (id ? <PlatformEditor id={id} /> : <Platforms />)],
   ],
@@ -111,6 +113,7 @@ export function Shell() {
             <span>Open the app</span>
           </a>
           {session.account && link('account', 'Your account', 'sliders')}
+          {!isAdmin && link('mcp', 'MCP server', 'spark')}
           <button class="rail-item" onClick={() => attempt(() => signOut(session))}>
             <Icon name="signOut" />
             <span>Sign out</span>
@@ -120,7 +123,7 @@ export function Shell() {
       <main key={`${place.section}/${place.id}`}>
         {place.section === 'account' && session.account ? (
           <Account account={session.account} />
-        ) : !isAdmin ? (
+        ) : !isAdmin && place.section !== 'mcp' ? (
           <ForLearners />
         ) : (
           (screen?.(place) ?? <NotFound />)
@@ -140,7 +143,7 @@ function ForLearners() {
   return (
     <Page title="Welcome">
       <Empty icon="voice" title="Your assistants are in the app" actions={app}>
-        The console is for this workspace’s admins. You can still change your password here, or switch workspace.
+        The console is for this workspace’s admins. You can still change your password here, connect an agent, or switch workspace.
       </Empty>
     </Page>
   );

@@ -228,6 +228,9 @@ export default {
   connections: {
     title: 'الحسابات المرتبطة',
     accounts: 'حساباتك',
+    agents: 'وكلاء خارجيون',
+    aboutAgents: 'يمكن لـ Claude أو Cursor أو أي عميل MCP آخر استخدام مساعديك. وتبقى الموافقات بيدك.',
+    connectAgent: 'ربط وكيل',
     noAccounts: 'لا تحتاج أي أداة هنا إلى حساب من حساباتك.',
     connected: 'مرتبط',
     notConnected: 'غير مرتبط',

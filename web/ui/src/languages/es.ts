@@ -248,6 +248,9 @@ export default {
   connections: {
     title: 'Conexiones',
     accounts: 'Tus cuentas',
+    agents: 'Agentes externos',
+    aboutAgents: 'Claude, Cursor u otro cliente MCP puede usar tus asistentes. Las aprobaciones siguen siendo tuyas.',
+    connectAgent: 'Conectar un agente',
     noAccounts: 'Ninguna herramienta necesita una cuenta tuya.',
     connected: 'Conectada',
     notConnected: 'Sin conectar',

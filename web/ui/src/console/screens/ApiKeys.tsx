@@ -14,13 +14,13 @@ import { Named, Table } from '../parts/Table';
 import { toast } from '../parts/Toast';
 import { type Role, rolesUpTo, useSession } from '../session';
 
-const lifetimes = [
+export const lifetimes = [
   ['30', 'In 30 days'],
   ['90', 'In 90 days'],
   ['365', 'In a year'],
   ['0', 'Never'],
 ] as const;
-const whenOrNever = (at?: string) => (at ? <When at={at} /> : <span class="fine">Never</span>);
+export const whenOrNever = (at?: string) => (at ? <When at={at} /> : <span class="fine">Never</span>);
 
 export function ApiKeys() {
   const [creating, setCreating] = useState(false);

@@ -110,6 +110,7 @@ function Detail({ entry, onClose }: { entry: LogEntry; onClose(): void }) {
           'User id': <Literal text={entry.user} />,
           When: <When at={entry.at} precise />,
           Assistant: entry.assistant,
+          'Outside agent': entry.outside_agent && <Literal text={entry.outside_agent} />,
           Decision: entry.decision && decisions[entry.decision],
           Outcome: entry.outcome && <Outcome entry={entry} />,
         }}

@@ -1,7 +1,7 @@
 import { api, sentence } from '../api/client';
 import type { ConnectorHealth, ConnectorView } from '../api/schema';
 import { useLoad } from '../api/useLoad';
-import { LinkButton } from '../parts/Button';
+import { Button, LinkButton } from '../parts/Button';
 import { confirm } from '../parts/Confirm';
 import { Switch } from '../parts/fields';
 import { count } from '../parts/format';
@@ -25,12 +25,24 @@ const states: Record<ConnectorHealth['state'], [Tone, string]> = {
   shadowed: ['ask', 'Name taken'],
 };
 
+/** The address at which each server answers for its own manual. */
+const MANUAL = 'http://manual.sayso.internal/mcp';
+
 export function Connectors() {
   const connectors = useLoad(loadConnectors, { everyMs: 3000 });
+  const addManual = () =>
+    attempt(async () => {
+      await api('POST /v1/admin/manual-connector');
+      await connectors.reload();
+      toast('Added. Attach it to an assistant, which can then answer from the manual');
+    });
   const add = (
-    <LinkButton look="primary" icon="plus" href="#/connectors/new">
-      New connector
-    </LinkButton>
+    <>
+      <LinkButton look="primary" icon="plus" href="#/connectors/new">
+        New connector
+      </LinkButton>
+      {!connectors.data?.some(({ url }) => url === MANUAL) && <Button onClick={addManual}>Add Sayso documentation</Button>}
+    </>
   );
   const turn = ({ id, name }: ConnectorView, enabled: boolean) =>
     attempt(async () => {
@@ -51,7 +63,7 @@ export function Connectors() {
         columns={{
           Connector: ({ id, name, title, url, declared }) => (
             <Named name={title || name} href={`#/connectors/${id}`}>
-              {[title && name, hostOf(url), declared && 'from the configuration file'].filter(Boolean).join(' · ')}
+              {[title && name, url === MANUAL ? 'built in' : hostOf(url), declared && 'from the configuration file'].filter(Boolean).join(' · ')}
             </Named>
           ),
           Health: ({ health: { state, message } }) => (
