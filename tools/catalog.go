@@ -22,7 +22,13 @@ type Catalog struct {
 	attached func(auth.Learner) []*Connector
 
 	mu     sync.Mutex
-	cached map[auth.Role]*Toolset
+	cached map[audience]*Toolset
+}
+
+// audience is the learners who have the same tools.
+type audience struct {
+	role     auth.Role
+	inPerson bool
 }
 
 type listing struct {
@@ -45,7 +51,7 @@ func NewCatalog(connectors ...*Connector) *Catalog {
 // NewLiveCatalog offers the tools of the connectors that a learner has at the
 // moment. The gate asks attached again at each step, so it answers from memory.
 func NewLiveCatalog(attached func(auth.Learner) []*Connector) *Catalog {
-	return &Catalog{attached: attached, cached: map[auth.Role]*Toolset{}}
+	return &Catalog{attached: attached, cached: map[audience]*Toolset{}}
 }
 
 // With returns a catalog that also has extra, under a name that none of the learner's connectors has.
@@ -73,10 +79,11 @@ func (c *Catalog) Toolset(ctx context.Context, learner auth.Learner) *Toolset {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	set := c.cached[learner.Role]
+	who := audience{learner.Role, learner.AdministersInPerson()}
+	set := c.cached[who]
 	if set == nil || !slices.EqualFunc(lists, set.lists, listing.same) {
 		set = c.newToolset(lists)
-		c.cached[learner.Role] = set
+		c.cached[who] = set
 	}
 	return set
 }
