@@ -42,7 +42,7 @@ needs-speech:
 needs-python:
 	@internal/setup/install.sh python
 needs-test:
-	@internal/setup/install.sh build speech node python postgres network browser
+	@internal/setup/install.sh build speech node python postgres redis network browser
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	@internal/setup/install.sh node

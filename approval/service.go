@@ -8,6 +8,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
 )
@@ -25,6 +26,8 @@ var (
 type Service struct {
 	// KeepSecret must be set before the first secure prompt.
 	KeepSecret SecretKeeper
+	// Node owns the cards that are asked here. It may be replaced before the first.
+	Node *cluster.Node
 
 	db         *store.DB
 	bus        *bus.Bus
@@ -35,7 +38,7 @@ type Service struct {
 
 // NewService allows each learner maxPending open cards.
 func NewService(db *store.DB, b *bus.Bus, maxPending int) *Service {
-	s := &Service{db: db, bus: b, maxPending: maxPending}
+	s := &Service{Node: cluster.Alone(db), db: db, bus: b, maxPending: maxPending}
 	s.abandoned, s.abandon = context.WithCancel(context.Background())
 	return s
 }
@@ -77,7 +80,10 @@ func (s *Service) open(ctx context.Context, req Request) (Approval, error) {
 		}
 		a.CreatedAt = store.Now()
 		a.restartDeadline(a.CreatedAt)
-		return s.save(ctx, tx, &a, "requested", "")
+		if err := s.save(ctx, tx, &a, "requested", ""); err != nil {
+			return err
+		}
+		return s.Node.Own(ctx, tx, "approvals", a.ID)
 	})
 	return a, err
 }
@@ -194,28 +200,4 @@ func (s *Service) RecordRun(ctx context.Context, tx *store.Tx, learner auth.Lear
 		a.Result = text
 	}
 	return a, s.save(ctx, tx, &a, string(run), "")
-}
-
-// Recover closes what a crash left open: pending cards become cancelled, and
-// running tools unknown. Nothing is ever run again.
-func (s *Service) Recover(ctx context.Context, tx *store.Tx, reason string) error {
-	open, err := find(ctx, tx, `state = 'pending' OR (state = 'approved' AND kind = '' AND run IN ('not_run', 'running') AND reason = '')`)
-	if err != nil {
-		return err
-	}
-	for _, a := range open {
-		switch {
-		case a.State == Pending:
-			a.State, a.Reason = Cancelled, reason
-			err = s.save(ctx, tx, &a, string(Cancelled), "")
-		case a.Run == Running:
-			_, err = s.RecordRun(ctx, tx, a.Learner, a.ID, Unknown, reason)
-		default:
-			_, err = s.RecordRun(ctx, tx, a.Learner, a.ID, NotRun, reason)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/store"
 )
 
 const (
@@ -24,6 +25,9 @@ func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (A
 	defer changes.Close()
 	a, err := s.open(ctx, req)
 	if err != nil {
+		if errors.Is(err, store.ErrInDoubt) {
+			s.disown(a)
+		}
 		return a, err
 	}
 	for watch(a); a.State == Pending; {
@@ -33,10 +37,12 @@ func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (A
 		case <-ctx.Done():
 		}
 		var next Approval
-		if err := s.Persist(func() (err error) { next, err = s.look(ctx, a); return err }); err != nil {
+		switch err := s.Persist(func() (err error) { next, err = s.look(ctx, a); return err }); {
+		case errors.Is(err, store.ErrAway) && ctx.Err() == nil && time.Now().Before(a.ExpiresAt):
+		case err != nil: // neither a hang-up nor a paused microphone waits for the database
+			s.disown(a)
 			return a, err
-		}
-		if next.Revision != a.Revision {
+		case next.Revision != a.Revision:
 			a = next
 			watch(a)
 		}

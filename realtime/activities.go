@@ -122,8 +122,11 @@ func (e *Engine) addActivity(ctx context.Context, tx *store.Tx, a *agent) error 
 	_, err = tx.ExecContext(ctx, `INSERT INTO activities (`+activityColumns+`, seq, workspace, learner, node, stop_asked, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, '', $11, $12, $13, $14, FALSE, $15)`,
 		a.ID, a.threadID, a.stepID, a.ParentID, a.PlanID, a.PlanStep, a.Assistant, a.Title, a.Task, a.Status,
-		seq, a.learner.Workspace, a.learner.ID, "", store.Now().UnixMicro())
-	return err
+		seq, a.learner.Workspace, a.learner.ID, e.Node.ID(), store.Now().UnixMicro())
+	if err != nil {
+		return err
+	}
+	return e.Node.Fence(ctx, tx)
 }
 
 // saveActivity stores a's status and result, unless it has already ended. If it is a

@@ -12,6 +12,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
 	"github.com/sayso-voice/sayso/internal/caps"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
@@ -30,6 +31,7 @@ var (
 type Parts struct {
 	DB        *store.DB
 	Bus       *bus.Bus
+	Node      *cluster.Node
 	Approvals *approval.Service
 	Gate      *tools.Gate
 	Clock     *media.Clock

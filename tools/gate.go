@@ -12,6 +12,7 @@ import (
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/store"
@@ -19,6 +20,10 @@ import (
 
 // Gate is what every tool call passes through.
 type Gate struct {
+	// Rules is set, before the first call, if another node can change them.
+	Rules Rules
+
+	node      *cluster.Node
 	db        *store.DB
 	bus       *bus.Bus
 	approvals *approval.Service
@@ -32,7 +37,7 @@ type Gate struct {
 // NewGate returns a gate that asks through approvals.
 func NewGate(db *store.DB, b *bus.Bus, approvals *approval.Service, limits config.Limits, log *slog.Logger) *Gate {
 	abandoned, abandon := context.WithCancel(context.Background())
-	return &Gate{db: db, bus: b, approvals: approvals, limits: limits, log: log, abandoned: abandoned, abandon: abandon}
+	return &Gate{node: approvals.Node, db: db, bus: b, approvals: approvals, limits: limits, log: log, abandoned: abandoned, abandon: abandon}
 }
 
 // Abandon stops waiting for the tools that are running; their outcome becomes unknown.
@@ -83,6 +88,9 @@ func (g *Gate) Run(ctx context.Context, caller Caller, stepID string, call llm.T
 		return Step{}, err
 	case err != nil:
 		p.step.Status, p.step.Result = Failed, p.unrecorded(err).Error()
+		if errors.Is(err, store.ErrInDoubt) {
+			p.mend(approval.NotRun)
+		}
 		return p.step, nil
 	case refusal != nil:
 		return p.finish(ctx, Failed, approval.NotRun, fmt.Sprintf("The call was refused: %v.", refusal)), nil
@@ -121,6 +129,8 @@ type passage struct {
 	tool   *tool
 	gated  bool
 	step   Step
+	// unsure: the database failed, so what it holds of the call is not known.
+	unsure bool
 	permit string // becomes the step's when the request is sent
 	// arguments are what the card shows and the source gets: the step's, unless they were prepared.
 	arguments json.RawMessage
@@ -243,7 +253,7 @@ func (p *passage) send(ctx context.Context) Step {
 	var refused error
 	request := p.request(ctx, running)
 	request.Commit = func() error {
-		refused = p.commit(ctx, detach)
+		refused = p.underLatestRules(ctx, func(stillLatest check) error { return p.commit(ctx, detach, stillLatest) })
 		return refused
 	}
 	output, err := p.tool.connector.Source.Run(running, request)
@@ -272,7 +282,7 @@ func (p *passage) send(ctx context.Context) Step {
 
 // commit is the last check, made when the source is about to send. Once it has
 // stored the step as running, the request counts as sent, even after a crash.
-func (p *passage) commit(ctx context.Context, detach func() bool) error {
+func (p *passage) commit(ctx context.Context, detach func() bool, stillLatest check) error {
 	if p.step.Permit != "" {
 		return Reason("The request was already sent once.")
 	}
@@ -290,13 +300,18 @@ func (p *passage) commit(ctx context.Context, detach func() bool) error {
 	started.Status, started.Permit = Running, p.permit
 	// The wait for the database can be long, so a hang-up is looked for at its end.
 	var stopped error
-	err := p.record(ctx, started, approval.Running, func() error {
+	err := p.record(ctx, started, approval.Running, func(writing context.Context, tx *store.Tx) error {
+		if err := stillLatest(writing, tx); err != nil {
+			return err
+		}
 		detach()
 		stopped = context.Cause(ctx)
 		return stopped
 	})
 	if stopped != nil {
 		return stopped
+	} else if errors.Is(err, errOldRules) {
+		return err
 	} else if err != nil {
 		return p.unrecorded(err)
 	}
@@ -307,8 +322,11 @@ func (p *passage) commit(ctx context.Context, detach func() bool) error {
 
 func (p *passage) finish(ctx context.Context, status Status, run approval.Run, result string) Step {
 	p.step.Status, p.step.Result = status, shorten(result, int(p.gate.limits.ToolResultModel))
-	err := p.gate.approvals.Persist(func() error { return p.record(ctx, p.step, run, func() error { return nil }) })
-	if err != nil {
+	if p.unsure {
+		p.mend(run)
+	} else if err := p.gate.approvals.Persist(func() error { return p.record(ctx, p.step, run, unchecked) }); errors.Is(err, store.ErrAway) {
+		p.mend(run)
+	} else if err != nil {
 		p.gate.log.Error("a tool call's outcome could not be stored", "step", p.step.ID, "status", status, "error", err)
 	}
 	return p.step
@@ -316,10 +334,10 @@ func (p *passage) finish(ctx context.Context, status Status, run approval.Run, r
 
 // record stores the step and, if it was approved by card, the approval's run,
 // together, unless veto fails once the transaction has begun.
-func (p *passage) record(ctx context.Context, step Step, run approval.Run, veto func() error) error {
+func (p *passage) record(ctx context.Context, step Step, run approval.Run, veto check) error {
 	var card approval.Approval
 	err := p.gate.db.WriteFor(ctx, p.caller.Learner.Key(), func(ctx context.Context, tx *store.Tx) (err error) {
-		if err := veto(); err != nil {
+		if err := veto(ctx, tx); err != nil {
 			return err
 		}
 		if p.permit == permitApproval {
@@ -338,5 +356,6 @@ func (p *passage) record(ctx context.Context, step Step, run approval.Run, veto 
 // unrecorded is the reason given when the database fails: what cannot be recorded does not run.
 func (p *passage) unrecorded(err error) error {
 	p.gate.log.Error("a tool call was stopped because the database failed", "step", p.step.ID, "error", err)
+	p.unsure = errors.Is(err, store.ErrAway)
 	return Reason("The server could not store the request.")
 }

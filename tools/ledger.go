@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sayso-voice/sayso/approval"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -53,14 +54,15 @@ func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, 
 		if err != nil {
 			return err
 		}
-		if n, err := inserted.RowsAffected(); err != nil || n == 1 {
-			return err
+		if n, err := inserted.RowsAffected(); err != nil || n == 0 {
+			return cmp.Or(err, ErrRepeated)
 		}
-		return ErrRepeated
+		return g.node.Own(ctx, tx, "tool_calls", step.ID)
 	})
 }
 
 // update stores a step's new form. permit is what allows it, even if it was never sent.
+// A step that has been closed, as an orphan, stays so: that is what stops a node that was taken for dead.
 func (g *Gate) update(ctx context.Context, tx *store.Tx, threadID string, step Step, permit string) error {
 	seq, err := g.announce(ctx, tx, threadID)
 	if err != nil {
@@ -71,9 +73,13 @@ func (g *Gate) update(ctx context.Context, tx *store.Tx, threadID string, step S
 		outcome = string(approval.NotRun)
 	}
 	withoutCard, _, _ := strings.Cut(cmp.Or(permit, "refused"), ":")
-	_, err = tx.ExecContext(ctx, `UPDATE tool_calls SET seq = $2, permit = $3, status = $4, result = $5, updated_at = $6, outcome = $7,
-		decision = COALESCE((SELECT COALESCE(NULLIF(decision, ''), state) FROM approvals WHERE id = $1), $8) WHERE id = $1`,
+	updated, err := store.All(ctx, tx, func(id *string) []any { return []any{id} }, `UPDATE tool_calls SET seq = $2, permit = $3, status = $4, result = $5, updated_at = $6, outcome = $7,
+		decision = COALESCE((SELECT COALESCE(NULLIF(decision, ''), state) FROM approvals WHERE id = $1), $8)
+		WHERE id = $1 AND status IN ('waiting', 'running') RETURNING id`,
 		step.ID, seq, step.Permit, step.Status, step.Result, store.Now().UnixMicro(), outcome, withoutCard)
+	if err == nil && len(updated) == 0 {
+		return cluster.ErrExpelled
+	}
 	return err
 }
 
@@ -84,37 +90,6 @@ func (g *Gate) announce(ctx context.Context, tx *store.Tx, threadID string) (int
 	}
 	tx.OnCommit(func() { g.bus.Wake(threadID) })
 	return tx.NextSeq(ctx, threadID)
-}
-
-// Recover closes the steps and approvals that a crash left open. It runs before
-// the server takes requests.
-func (g *Gate) Recover(ctx context.Context) error {
-	const reason = "The server restarted."
-	type openStep struct {
-		Step
-		threadID string
-	}
-	return g.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := g.approvals.Recover(ctx, tx, reason); err != nil {
-			return err
-		}
-		open, err := store.All(ctx, tx, func(s *openStep) []any { return []any{&s.ID, &s.threadID, &s.Permit, &s.Status} },
-			`SELECT id, thread_id, permit, status FROM tool_calls WHERE status IN ('waiting', 'running')`)
-		if err != nil {
-			return err
-		}
-		for _, s := range open {
-			if s.Result = reason; s.Status == Running {
-				s.Status = Unknown
-			} else {
-				s.Status = Failed
-			}
-			if err := g.update(ctx, tx, s.threadID, s.Step, s.Permit); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 }
 
 // Step returns a step that belongs to no thread.

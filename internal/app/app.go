@@ -13,6 +13,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/accounts"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/rates"
 	"github.com/sayso-voice/sayso/internal/store"
@@ -47,12 +48,15 @@ type Options struct {
 	ConnectorDial map[string]upstream.DialFunc
 	// PasswordCost replaces the work of hashing a password.
 	PasswordCost accounts.Cost
+	// Timing replaces how quickly nodes judge each other.
+	Timing cluster.Timing
 }
 
 // App is a whole server but for its listeners.
 type App struct {
 	http.Handler
 	Engine     *realtime.Engine
+	Node       *cluster.Node
 	Tokens     *auth.Tokens
 	Accounts   *accounts.Service
 	Vault      *vault.Vault
@@ -96,11 +100,15 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	}
 	parts.DB.ReportTo(options.Log)
 	a.cleanups.add(func() { _ = parts.DB.Close() })
-	parts.Approvals = approval.NewService(parts.DB, parts.Bus, cfg.Limits.PendingCards)
-	parts.Gate = tools.NewGate(parts.DB, parts.Bus, parts.Approvals, cfg.Limits, options.Log)
-	if err := parts.Gate.Recover(ctx); err != nil {
+	a.Node, err = cluster.New(ctx, cluster.Options{Config: cfg, Key: key, DB: parts.DB, Bus: parts.Bus, Timing: options.Timing, Log: options.Log})
+	if err != nil {
 		return nil, err
 	}
+	a.cleanups.add(a.Node.Close)
+	parts.Approvals = approval.NewService(parts.DB, parts.Bus, cfg.Limits.PendingCards)
+	parts.Node, parts.Approvals.Node = a.Node, a.Node
+	parts.Gate = tools.NewGate(parts.DB, parts.Bus, parts.Approvals, cfg.Limits, options.Log)
+	a.Node.OnOrphans(parts.Gate.Recover)
 	a.serveManual(&options)
 	if err := a.openWorkspaces(ctx, cfg, options, parts.DB, key); err != nil {
 		return nil, err
@@ -111,9 +119,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	a.cleanups.add(parts.Clock.Close)
 
 	a.Engine = realtime.NewEngine(parts)
-	if err := parts.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return a.Engine.CloseOrphans(ctx, tx, "") }); err != nil {
-		return nil, err
-	}
+	a.Node.OnOrphans(a.Engine.CloseOrphans)
 	provider, err := a.openAccounts(ctx, cfg, options, key)
 	if err != nil {
 		return nil, err
@@ -138,6 +144,9 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	a.cleanups.add(mcp.Wait)
 	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends
 	a.cleanups.add(mcp.Stop)
+	if err := a.Node.Start(ctx, server); err != nil {
+		return nil, err
+	}
 	return a, nil
 }
 

@@ -2,10 +2,19 @@
 // misses a signal only has to look there; nobody ever waits for a slow one.
 package bus
 
-import "sync"
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
 
-// Bus is an in-process bus. The zero value is ready.
+// Bus reaches the listeners in this process and, once it has a Relay, those on
+// other nodes. The zero value is ready.
 type Bus struct {
+	relay *Relay // set before the bus is used
+
 	mu     sync.RWMutex
 	topics map[string]map[*Subscription]struct{}
 }
@@ -32,6 +41,7 @@ func (b *Bus) Subscribe(backlog int, topics ...string) *Subscription {
 	for _, topic := range topics {
 		if b.topics[topic] == nil {
 			b.topics[topic] = map[*Subscription]struct{}{}
+			b.relay.reconsider(topic)
 		}
 		b.topics[topic][s] = struct{}{}
 	}
@@ -46,12 +56,18 @@ func (s *Subscription) Close() {
 		delete(s.bus.topics[topic], s)
 		if len(s.bus.topics[topic]) == 0 {
 			delete(s.bus.topics, topic)
+			s.bus.relay.reconsider(topic)
 		}
 	}
 }
 
 // Wake says that something stored under topic has changed.
 func (b *Bus) Wake(topic string) {
+	b.wakeHere(topic)
+	b.relay.send(topic, nil)
+}
+
+func (b *Bus) wakeHere(topic string) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	for s := range b.topics[topic] {
@@ -61,6 +77,11 @@ func (b *Bus) Wake(topic string) {
 
 // Publish sends news that is not stored. Receivers share message and must not change it.
 func (b *Bus) Publish(topic string, message []byte) {
+	b.publishHere(topic, message)
+	b.relay.send(topic, message)
+}
+
+func (b *Bus) publishHere(topic string, message []byte) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	for s := range b.topics[topic] {
@@ -68,6 +89,29 @@ func (b *Bus) Publish(topic string, message []byte) {
 		case s.Live <- message:
 		default:
 			s.wake()
+		}
+	}
+}
+
+// Poll wakes every listener in this process, in case a signal was lost on its
+// way here. It spreads them out, so that they do not all read the database at once.
+func (b *Bus) Poll(ctx context.Context) {
+	const batch, pause = 100, 50 * time.Millisecond
+	all := map[*Subscription]struct{}{}
+	b.mu.RLock()
+	for _, listeners := range b.topics {
+		maps.Copy(all, listeners)
+	}
+	b.mu.RUnlock()
+	// Those with no backlog go first: they are the server's own, such as a tool behind its card.
+	for i, s := range slices.SortedFunc(maps.Keys(all), func(a, b *Subscription) int { return cap(a.Live) - cap(b.Live) }) {
+		if s.wake(); i%batch < batch-1 {
+			continue
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
 		}
 	}
 }

@@ -16,6 +16,9 @@ type Config struct {
 	Data   string `yaml:"data"`
 	// Database is a PostgreSQL URL. When empty, SQLite is used in the data folder.
 	Database string `yaml:"database" text:"env"`
+	// Redis, with Database and SecretKey, makes this process one of several nodes.
+	Redis string `yaml:"redis" text:"env"`
+	Node  Node   `yaml:"node"`
 	// SecretKey is 32 bytes in base64. When empty, one is kept in the data folder.
 	SecretKey string `yaml:"secret_key" text:"env"`
 	// PublicURL is how browsers reach the server, when that is not as each request did.

@@ -54,8 +54,6 @@ func (d *decoder) fields(node *yaml.Node, target reflect.Value, path string) {
 			child := join(path, name)
 			d.sources[child] = d.line(entry.key)
 			d.decode(entry.value, target.Field(i), child, target.Type().Field(i).Tag.Get("text"))
-		case path == "" && slices.Contains(unsupported, name):
-			d.reject(entry.key, name, notSupported)
 		default:
 			d.reject(entry.key, path, fmt.Sprintf("unknown key %s; %s", quote(name), choices(name, known)))
 		}

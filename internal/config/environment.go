@@ -33,12 +33,6 @@ var (
 // environment lays the SAYSO_ variables over config, and fills the gaps in its
 // accounts from the vendors' usual variables.
 func (d *decoder) environment(config *Config) {
-	for _, name := range unsupported {
-		if d.getenv(variable(name)) != "" {
-			d.sources[name] = variable(name)
-			d.add(name, notSupported)
-		}
-	}
 	d.override(reflect.ValueOf(config).Elem(), "")
 
 	for _, name := range names(voiceProviders) {

@@ -13,12 +13,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// unsupported are settings of a server on several nodes. They are refused by
-// name, so that nobody believes their data to be somewhere that it is not.
-var unsupported = []string{"redis"}
-
-const notSupported = "not supported by this version, which runs on one node with SQLite in the data folder"
-
 // Load reads the defaults, then the file at path unless that is empty, then the
 // environment. Its error lists each mistake with its line, and holds no secret.
 func Load(path string, getenv func(string) string) (Config, error) {

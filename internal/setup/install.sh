@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the system packages that are missing for the groups named:
-# build, speech, node, python, postgres, network, browser.
+# build, speech, node, python, postgres, redis, network, browser.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -42,6 +42,9 @@ missing() {
 			have nft || echo nftables
 			have turnserver || echo coturn
 			have pebble-challtestsrv || echo pebble
+			;;
+		redis)
+			have redis-server || echo redis-server
 			;;
 		browser)
 			have chromium || echo chromium

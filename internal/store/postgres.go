@@ -102,6 +102,9 @@ func (db *DB) openPostgres(ctx context.Context, address string) error {
 	return db.writer.PingContext(ctx)
 }
 
+// Session returns a connection apart from the pools, for what must never queue behind requests.
+func Session(ctx context.Context, address string) (*sql.DB, error) { return openSession(ctx, address) }
+
 // openSession returns one connection with no time limits, for work on the whole database.
 func openSession(ctx context.Context, address string) (*sql.DB, error) {
 	config, err := parseURL(address)
