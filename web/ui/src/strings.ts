@@ -1,11 +1,14 @@
 // Every word that the page itself says. `setLanguage` overwrites these in place, so read them when drawing.
 
+import { minutes } from './text/minutes';
+
 const carryOn = 'You can carry on by typing.';
 const nothingRan = 'Nothing ran.';
 
 export const strings = {
   product: 'Sayso',
   titleWithCard: 'Approval needed · Sayso',
+  signedInAs: 'Signed in as',
   dismiss: 'Dismiss',
   notSent: 'That did not reach the server. Check your connection and try again.',
   reconnecting: 'Reconnecting…',
@@ -146,13 +149,13 @@ export const strings = {
     place: (place: number, count: number) => `${place} of ${count}`,
     on: 'on',
     elsewhere: 'From another conversation',
-    secondsLeft: (seconds: number) =>
-      seconds < 60 ? `${seconds} s left` : `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')} left`,
+    secondsLeft: (seconds: number) => (seconds < 60 ? `${seconds} s left` : `${minutes(seconds)} left`),
     approve: 'Approve',
     approveForConversation: 'Approve for this conversation',
     deny: 'Deny',
     moreTime: 'More time',
     micPaused: 'Microphone paused',
+    pressAgain: 'Wait a moment, then press again.',
     ifUnanswered: 'No answer means no.',
     arguments: 'What will be sent',
     noArguments: 'No arguments.',

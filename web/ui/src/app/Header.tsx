@@ -3,6 +3,7 @@ import type { Session } from '../state/session';
 import { strings } from '../strings';
 import type { PanelName } from './Panel';
 import { ThreadMenu } from './ThreadMenu';
+import { Title } from './Title';
 
 interface Props {
   session: Session;
@@ -12,16 +13,14 @@ interface Props {
 }
 
 export function Header({ session, immersive, onImmersive, onPanel }: Props) {
-  const { assistant, conversation } = session;
+  const { conversation } = session;
   const { grants, pending, thread } = conversation;
   return (
     <header class="header">
       <button class="button quiet round menu" popovertarget="sidebar" aria-label={strings.sidebar.label}>
         <Icon name="menu" />
       </button>
-      <h1>
-        <bdi>{assistant?.title || assistant?.name || strings.product}</bdi>
-      </h1>
+      <Title session={session} who />
       <output class="link-state">{conversation.link === 'lost' && strings.reconnecting}</output>
       {grants.length > 0 && (
         <button class="button tinted collapsing" onClick={() => onPanel('approvals')}>

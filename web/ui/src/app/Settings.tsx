@@ -5,16 +5,14 @@ import { MicrophonePicker } from './MicrophonePicker';
 import { Panel, type PanelProps } from './Panel';
 import { Picker } from './Picker';
 import type { Preferences } from './preferences';
+import { Toggle } from './Toggle';
 
 const words = strings.settings;
 
 export function Settings({ session, preferences, onClose }: PanelProps & { preferences: Preferences }) {
   const { chosen } = preferences;
   const toggle = (name: 'transcript' | 'captions') => (
-    <label class="toggle">
-      <input type="checkbox" checked={chosen[name]} onChange={() => preferences.choose({ [name]: !chosen[name] })} />
-      {words[name]}
-    </label>
+    <Toggle label={words[name]} on={chosen[name]} onChange={(on) => preferences.choose({ [name]: on })} />
   );
 
   return (

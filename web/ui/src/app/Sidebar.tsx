@@ -6,6 +6,7 @@ import type { Session } from '../state/session';
 import { strings } from '../strings';
 import type { PanelName } from './Panel';
 import { Picker } from './Picker';
+import { Who } from './Title';
 import { When } from './When';
 
 const words = strings.sidebar;
@@ -86,7 +87,7 @@ export function Sidebar({ session, onPanel }: { session: Session; onPanel(panel:
         )}
       </div>
       <footer>
-        <bdi>{me?.name || me?.email || me?.user}</bdi>
+        {me && <Who me={me} />}
         {!launched && (
           <button class="button quiet round" aria-label={words.signOut} title={words.signOut} onClick={signOut}>
             <Icon name="signOut" />

@@ -4,18 +4,24 @@ import { DeleteThread } from '../app/DeleteThread';
 import { MicrophonePicker } from '../app/MicrophonePicker';
 import { closePanel, Panel, type PanelName } from '../app/Panel';
 import { ThreadMenu } from '../app/ThreadMenu';
+import { Title } from '../app/Title';
+import { Toggle } from '../app/Toggle';
 import { Icon } from '../components/Icon';
 import { Orb } from '../components/Orb';
+import { stored } from '../state/address';
 import { strings } from '../strings';
 import { Chat } from './Chat';
 import type { Controller } from './controller';
 import type { Problem } from './site';
+
+const TRANSCRIPT_KEY = 'sayso.bubble.transcript';
 
 export function Bubble({ controller }: { controller: Controller }) {
   const { host, problem, settings, focusRequests } = controller;
   const session = controller.session?.phase === 'ready' ? controller.session : undefined;
   const main = useRef<HTMLElement>(null);
   const [panel, setPanel] = useState<PanelName>();
+  const [transcript, setTranscript] = useState(() => stored((storage) => storage.getItem(TRANSCRIPT_KEY)) !== 'off');
   const onClose = () => setPanel(undefined);
   const pending = session?.conversation.pending ?? [];
   const newest = pending.at(-1)?.id;
@@ -40,6 +46,11 @@ export function Bubble({ controller }: { controller: Controller }) {
     return () => removeEventListener('keydown', listener);
   }, [controller]);
 
+  function showTranscript(on: boolean) {
+    setTranscript(on);
+    stored((storage) => storage.setItem(TRANSCRIPT_KEY, on ? 'on' : 'off'));
+  }
+
   const tool = (icon: 'plus' | 'shield' | 'close', label: string, onClick: () => void) => (
     <button class="button quiet round" aria-label={label} title={label} onClick={onClick}>
       <Icon name={icon} />
@@ -47,11 +58,9 @@ export function Bubble({ controller }: { controller: Controller }) {
   );
 
   return (
-    <main ref={main} class="main bubble" tabIndex={-1}>
+    <main ref={main} class={transcript ? 'main bubble' : 'main bubble staged'} tabIndex={-1}>
       <header class="header">
-        <h1>
-          <bdi>{session?.assistant?.title || session?.assistant?.name || strings.product}</bdi>
-        </h1>
+        <Title session={session} who={!host} />
         <output class="link-state">{session?.conversation.link === 'lost' && strings.reconnecting}</output>
         {session?.conversation.thread && !session.call && tool('plus', strings.sidebar.newThread, () => session.open())}
         {session && tool('shield', strings.approvals.title, () => setPanel('approvals'))}
@@ -66,13 +75,23 @@ export function Bubble({ controller }: { controller: Controller }) {
         {host && tool('close', strings.close, controller.close)}
       </header>
       {session && (
-        <Chat key={session.api.page} controller={controller} session={session} view={`${panel} ${settings?.open}`} />
+        <Chat
+          key={session.api.page}
+          controller={controller}
+          session={session}
+          staged={!transcript}
+          view={`${panel} ${settings?.open}`}
+        />
       )}
       {session && panel === 'approvals' && <Approvals session={session} onClose={onClose} />}
       {session && panel === 'delete' && <DeleteThread session={session} onClose={onClose} />}
       {session && panel === 'settings' && (
         <Panel session={session} title={strings.settings.title} onClose={onClose}>
           <MicrophonePicker chosen={session.microphone} onPick={(id) => session.chooseMicrophone(id)} />
+          <section>
+            <Toggle label={strings.settings.transcript} on={transcript} onChange={showTranscript} />
+            <p class="fine">{strings.settings.transcriptHint}</p>
+          </section>
         </Panel>
       )}
       {!session && (problem ? <Refusal problem={problem} onRetry={controller.retry} /> : <Waiting />)}

@@ -5,7 +5,7 @@ import { Cards } from '../components/Cards';
 import { Commands } from '../components/Commands';
 import { Composer, type ComposerHandle } from '../components/Composer';
 import { NoticeBar } from '../components/NoticeBar';
-import { Obscured } from '../components/useArming';
+import { Framing } from '../components/useArming';
 import { useThreadCheck } from '../components/useThreadCheck';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
@@ -17,17 +17,19 @@ const WARN_MS = 600;
 interface Props {
   controller: Controller;
   session: Session;
+  /** The transcript is off. */
+  staged: boolean;
   /** Changes whenever the bubble has uncovered the cards. */
   view: string;
 }
 
-export function Chat({ controller: { sight, settings, openTab }, session, view }: Props) {
+export function Chat({ controller: { sight, settings, openTab }, session, staged, view }: Props) {
   const { assistant, call, conversation, notice } = session;
   const composer = useRef<ComposerHandle>(null);
   const fresh = !conversation.thread && !call;
   const video = call?.status.info?.video ? call.status.video : undefined;
   const spoken = conversation.transcript.entries.some(({ message }) => message?.role === 'user');
-  const spread = fresh || (!!call && !video && !spoken);
+  const spread = fresh || (!!call && !video && !staged && !spoken);
   const waiting = conversation.pending.length > 0;
   const obscured = !!sight?.obscured;
   const warned = useLasting(obscured && waiting && !!settings?.open, WARN_MS);
@@ -46,14 +48,12 @@ export function Chat({ controller: { sight, settings, openTab }, session, view }
   }, [waiting]);
 
   return (
-    <>
+    <Framing value={{ obscured, disturbances: sight?.disturbances ?? 0 }}>
       <div class="scene">
-        <Scene session={session} video={video} staged={false} captions>
+        <Scene session={session} video={video} staged={staged} captions={!call}>
           {spread && commands}
         </Scene>
-        <Obscured value={obscured}>
-          <Cards session={session} view={`${view} ${sight?.disturbances} ${warned}`} />
-        </Obscured>
+        <Cards session={session} view={`${view} ${warned}`} />
       </div>
       <div class="dock">
         {warned && <NoticeBar notice={{ text: strings.bubble.obscured, newTab: true }} onNewTab={openTab} />}
@@ -65,7 +65,7 @@ export function Chat({ controller: { sight, settings, openTab }, session, view }
           {strings.aiNotice} {strings.translated}
         </p>
       </div>
-    </>
+    </Framing>
   );
 }
 

@@ -5,6 +5,7 @@ import { strings } from '../strings';
 import { Arguments } from './Arguments';
 import { Icon } from './Icon';
 import { Literal, ToolName } from './Literal';
+import { PressAgain } from './PressAgain';
 import { useArming } from './useArming';
 import { useOverflow } from './useOverflow';
 
@@ -29,7 +30,7 @@ interface Props {
 /** A pending approval. It never takes the focus, so that a key meant for the text box cannot land on it. */
 export function Card({ approval, clock, layout, place, elsewhere, micPaused, onDecide, onExtend }: Props) {
   const [deciding, setDeciding] = useState(false);
-  const guarded = useArming(layout);
+  const { guarded, refused } = useArming(layout);
 
   async function decide(decision: Decision) {
     setDeciding(true);
@@ -67,10 +68,10 @@ export function Card({ approval, clock, layout, place, elsewhere, micPaused, onD
         </button>
       </fieldset>
       <footer>
-        <p class="fine">
+        <PressAgain refused={refused}>
           {micPaused && <Icon name="micOff" />}
           {micPaused ? words.micPaused : words.ifUnanswered}
-        </p>
+        </PressAgain>
         {approval.extensions_left > 0 && (
           <button class="link" onClick={onExtend}>
             <Icon name="clock" />

@@ -1,11 +1,13 @@
 // Arabic. Model-translated from ../strings.ts, and not reviewed by a native speaker.
 import type { Strings } from '../strings';
+import { minutes } from '../text/minutes';
 
 const carryOn = 'يمكنك المتابعة بالكتابة.';
 
 export default {
   product: 'Sayso',
   titleWithCard: 'مطلوب موافقتك · Sayso',
+  signedInAs: 'مسجَّل الدخول باسم',
   dismiss: 'تجاهل',
   notSent: 'لم يصل ذلك إلى الخادم. تحقق من اتصالك وحاول مرة أخرى.',
   reconnecting: 'جارٍ إعادة الاتصال…',
@@ -139,12 +141,13 @@ export default {
     place: (place, count) => `${place} من ${count}`,
     on: 'على',
     elsewhere: 'من محادثة أخرى',
-    secondsLeft: (seconds) => `المتبقي ${seconds} ث`,
+    secondsLeft: (seconds) => (seconds < 60 ? `المتبقي ${seconds} ث` : `المتبقي ${minutes(seconds)}`),
     approve: 'موافقة',
     approveForConversation: 'موافقة طوال هذه المحادثة',
     deny: 'رفض',
     moreTime: 'وقت إضافي',
     micPaused: 'الميكروفون متوقف مؤقتًا',
+    pressAgain: 'انتظر لحظة ثم اضغط مجددًا.',
     ifUnanswered: 'عدم الرد يعني الرفض.',
     arguments: 'ما سيُرسل',
     noArguments: 'لا توجد معاملات.',

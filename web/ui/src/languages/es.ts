@@ -1,11 +1,13 @@
 // Spanish. Model-translated from ../strings.ts, and not reviewed by a native speaker.
 import type { Strings } from '../strings';
+import { minutes } from '../text/minutes';
 
 const carryOn = 'Puedes seguir escribiendo.';
 
 export default {
   product: 'Sayso',
   titleWithCard: 'Se necesita tu aprobación · Sayso',
+  signedInAs: 'Sesión de',
   dismiss: 'Descartar',
   notSent: 'No llegó al servidor. Revisa tu conexión e inténtalo de nuevo.',
   reconnecting: 'Reconectando…',
@@ -148,12 +150,13 @@ export default {
     place: (place, count) => `${place} de ${count}`,
     on: 'en',
     elsewhere: 'De otra conversación',
-    secondsLeft: (seconds) => `Quedan ${seconds} s`,
+    secondsLeft: (seconds) => (seconds < 60 ? `Quedan ${seconds} s` : `Quedan ${minutes(seconds)}`),
     approve: 'Aprobar',
     approveForConversation: 'Aprobar para esta conversación',
     deny: 'Rechazar',
     moreTime: 'Más tiempo',
     micPaused: 'Micrófono en pausa',
+    pressAgain: 'Espera un momento y vuelve a pulsar.',
     ifUnanswered: 'Si no respondes, es un no.',
     arguments: 'Lo que se enviará',
     noArguments: 'Sin argumentos.',

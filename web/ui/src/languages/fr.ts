@@ -1,11 +1,13 @@
 // French. Model-translated from ../strings.ts, and not reviewed by a native speaker.
 import type { Strings } from '../strings';
+import { minutes } from '../text/minutes';
 
 const carryOn = 'Vous pouvez continuer par écrit.';
 
 export default {
   product: 'Sayso',
   titleWithCard: 'Approbation requise · Sayso',
+  signedInAs: 'Session de',
   dismiss: 'Ignorer',
   notSent: 'Le serveur ne l’a pas reçu. Vérifiez votre connexion et réessayez.',
   reconnecting: 'Reconnexion…',
@@ -148,12 +150,13 @@ export default {
     place: (place, count) => `${place} sur ${count}`,
     on: 'sur',
     elsewhere: 'D’une autre conversation',
-    secondsLeft: (seconds) => `Encore ${seconds} s`,
+    secondsLeft: (seconds) => (seconds < 60 ? `Encore ${seconds} s` : `Encore ${minutes(seconds)}`),
     approve: 'Approuver',
     approveForConversation: 'Approuver pour cette conversation',
     deny: 'Refuser',
     moreTime: 'Plus de temps',
     micPaused: 'Micro en pause',
+    pressAgain: 'Patientez un instant, puis appuyez de nouveau.',
     ifUnanswered: 'Sans réponse, c’est non.',
     arguments: 'Ce qui sera envoyé',
     noArguments: 'Aucun argument.',

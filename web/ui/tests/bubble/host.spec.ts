@@ -58,13 +58,7 @@ test('the page’s scripts can neither decide a card nor learn what it holds', a
   expect((await course.heard()).join()).not.toMatch(new RegExp(`site_|eyJ|Monday|book_session|${id}`));
 });
 
-test('a card that is faded, covered, tiny or just moved takes no click', async ({
-  course,
-  partner,
-  ran,
-  context,
-  network,
-}) => {
+test('a card that is faded, covered or tiny takes no click', async ({ course, partner, ran, context, network }) => {
   const { page } = course;
   const tab = await course.open(partner.page(WRITER));
   await tab.type(REQUEST);
@@ -92,26 +86,117 @@ test('a card that is faded, covered, tiny or just moved takes no click', async (
     await page.evaluate(() => document.querySelector('aside')?.remove());
   }
 
-  // The frame is moved so that Approve lands under a resting pointer.
-  await page.mouse.move(300, 400);
-  await expect(button).toBeEnabled();
-  const { x, y } = (await button.boundingBox())!;
-  await page.mouse.move(x - 380, y + 20);
-  await style('right:420px');
-  // The press comes once the move has been drawn.
-  await page.evaluate(async () => {
-    await new Promise(requestAnimationFrame);
-    await new Promise(requestAnimationFrame);
-  });
-  await page.mouse.down();
-  await page.mouse.up();
-  await expect(button).toBeEnabled();
   expect(await ran()).toEqual([]);
 
   await style('filter:grayscale(1)');
   const [own] = await Promise.all([context.waitForEvent('page'), tab.press('Open in a new tab')]);
   await approve(new Tab(own, network));
   expect(await ran()).toEqual([BOOKING]);
+});
+
+test('a press that the frame came to is refused in words, and an honest one is taken', async ({ course, partner }) => {
+  const { page } = course;
+  const tab = await course.open(partner.page(WRITER));
+  await tab.type(REQUEST);
+  const button = tab.button('Approve');
+  const hint = tab.card.getByText('Wait a moment, then press again.');
+  const input = await page.context().newCDPSession(page);
+  let taken = 0;
+  // No decision gets through, so one card serves every case.
+  await page.route('**/decision', (route) => (taken++, route.fulfill({ status: 409, json: {} })));
+
+  // Each event says when it happened, so a slow machine cannot turn a hasty press into a patient one.
+  let clock = 0;
+  const send = (type: 'mouseMoved' | 'mousePressed' | 'mouseReleased', x: number, y: number, pen = false) =>
+    input.send('Input.dispatchMouseEvent', {
+      type,
+      x,
+      y,
+      timestamp: clock,
+      pointerType: pen ? 'pen' : 'mouse',
+      ...(type !== 'mouseMoved' && { button: 'left', clickCount: 1 }),
+    });
+  const hover = (x: number, y: number) => send('mouseMoved', x, y);
+  const click = async (x: number, y: number, pen = false) => {
+    await send('mousePressed', x, y, pen);
+    await send('mouseReleased', x, y, pen);
+  };
+  const pen = (x: number, y: number) => click(x, y, true);
+  const tap = async (x: number, y: number) => {
+    await input.send('Input.dispatchTouchEvent', { type: 'touchStart', touchPoints: [{ x, y }] });
+    await input.send('Input.dispatchTouchEvent', { type: 'touchEnd', touchPoints: [] });
+  };
+
+  await expect(button).toBeEnabled();
+  const box = (await button.boundingBox())!;
+  const [home, y] = [box.x + box.width / 2, box.y + box.height / 2];
+  /** Puts Approve at x. The picture is taken only to wait until the browser sends presses to the new place. */
+  async function put(x: number) {
+    await course.frame.evaluate((frame, right) => void (frame.style.right = `${right}px`), 20 + home - x);
+    await page.screenshot({ clip: { x: 0, y: 0, width: 1, height: 1 } });
+  }
+  async function expectPress(outcome: 'refused' | 'taken', name: string, press: () => Promise<unknown>) {
+    await test.step(name, async () => {
+      await expect(button).toBeEnabled();
+      const before = taken;
+      const clicked = await button.evaluateHandle((element) => ({
+        done: new Promise((resolve) => element.addEventListener('click', resolve, { once: true })),
+      }));
+      clock = Date.now() / 1000;
+      await press();
+      await clicked.evaluate(({ done }) => done.then(() => {}));
+      await expect(hint).toBeVisible({ visible: outcome === 'refused' });
+      await expect.poll(() => taken).toBe(before + Number(outcome === 'taken'));
+    });
+  }
+
+  await expectPress('refused', 'a first touch', () => tap(home, y));
+  await expectPress('taken', 'the touch after it', () => tap(home + 20, y));
+  await expectPress('refused', 'a touch after a move', () => put(500).then(() => tap(500, y)));
+  await expectPress('refused', 'a pen after a move', () => put(560).then(() => pen(560, y)));
+  await expectPress('taken', 'the pen again', () => pen(560, y));
+
+  await expectPress('refused', 'a resting mouse', async () => {
+    await hover(100, y);
+    await put(100);
+    await click(100, y);
+  });
+  await expectPress('taken', 'the mouse again', () => click(100, y));
+  await expectPress('refused', 'a trembling mouse', async () => {
+    await hover(600, y);
+    await put(600);
+    await hover(601, y);
+    await click(601, y);
+  });
+  await expectPress('refused', 'a frame that creeps under a trembling mouse', async () => {
+    await hover(670, y);
+    for (let x = 606; x <= 630; x += 6) await put(x).then(() => hover(670 + (x % 12 ? 1 : 0), y));
+    await click(670, y);
+  });
+  await expectPress('taken', 'a mouse that comes straight from outside', async () => {
+    for (const x of [400, 560, 600, 630]) await hover(x, y);
+    await click(630, y);
+  });
+
+  await expectPress('refused', 'a key after the page hands over the focus', async () => {
+    await page.getByLabel('Notes').focus();
+    await button.focus();
+    await page.keyboard.press('Space');
+  });
+  await expectPress('taken', 'a key after a move', () => put(300).then(() => page.keyboard.press('Enter')));
+});
+
+test('the transcript can be switched off, and stays off', async ({ course, partner }) => {
+  const tab = await course.open(partner.page(WRITER));
+  await tab.press('Conversation options');
+  await tab.press('Settings');
+  await tab.page.getByLabel('Show the transcript').uncheck();
+  await tab.page.getByRole('dialog').getByRole('button', { name: 'Close' }).click();
+  await tab.type(REQUEST);
+  await approve(tab);
+  const again = await course.open(partner.page(WRITER));
+  await expect(again.replies).toHaveCount(1);
+  await expect(again.page.locator('.message.user')).toHaveCount(0);
 });
 
 test('a closed bubble opens for a card from another tab, and leaves the focus alone', async ({
@@ -200,4 +285,15 @@ test('axe-core finds nothing, light on a desktop or dark on a phone', async ({ c
   await course.script((bubble) => bubble.setAttribute('language', 'ar'));
   await expect(tab.page.locator('html')).toHaveAttribute('dir', 'rtl');
   await inspect('arabic');
+  await course.script((bubble) => bubble.setAttribute('language', 'fr'));
+  await tab.press('Plus de temps');
+  await inspect('french');
+  await course.script((bubble) => bubble.setAttribute('language', 'es'));
+  await tab.page.locator('button:has(.icon-more)').click();
+  await inspect('menu');
+  await tab.page.locator('.options button').first().click();
+  await tab.page.getByRole('checkbox').uncheck();
+  await inspect('settings');
+  await page.keyboard.press('Escape');
+  await inspect('no-transcript');
 });
