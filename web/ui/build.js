@@ -20,6 +20,13 @@ const bundle = (options) =>
     write: false,
     ...options,
   });
+const minified = async (path) => JSON.stringify((await bundle({ entryPoints: [path] })).outputFiles[0].text.trim());
+// These styles travel inside the scripts that need them.
+const define = {
+  LAUNCHER_CSS: await minified('src/loader/launcher.css'),
+  QUESTION_CSS: await minified('src/questions/question.css'),
+  WORK_CSS: await minified('src/work/work.css'),
+};
 const modules = (entryPoints) =>
   bundle({
     entryPoints,
@@ -27,18 +34,14 @@ const modules = (entryPoints) =>
     splitting: true,
     chunkNames: '[name]-[hash]',
     metafile: true,
+    define,
     banner: { js: '/*! Sayso (Apache-2.0). The page includes Preact (MIT), (c) Jason Miller. */' },
   });
 
 const pages = await modules({ app: 'src/main.tsx', console: 'src/console/main.tsx', worklet: 'src/call/worklet.ts' });
 // Built apart, so that it carries nothing that only the other pages use.
 const bubble = await modules({ bubble: 'src/bubble/main.tsx' });
-const launcher = await bundle({ entryPoints: ['src/loader/launcher.css'] });
-const loader = await bundle({
-  entryPoints: { widget: 'src/loader/main.ts' },
-  format: 'iife',
-  define: { LAUNCHER_CSS: JSON.stringify(launcher.outputFiles[0].text.trim()) },
-});
+const loader = await bundle({ entryPoints: { widget: 'src/loader/main.ts' }, format: 'iife', define });
 
 const files = read(join(import.meta.dirname, 'public'));
 for (const file of [pages, bubble, loader].flatMap(({ outputFiles }) => outputFiles))

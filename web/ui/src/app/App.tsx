@@ -65,7 +65,13 @@ function SignedIn({ session, preferences }: Props) {
       <main class={`main ${staged ? 'staged' : video ? 'with-video' : ''}`}>
         <Header session={session} immersive={immersive} onImmersive={setImmersive} onPanel={setPanel} />
         <div class="scene">
-          <Scene session={session} video={video} staged={staged} captions={!call || (immersive && captions)}>
+          <Scene
+            session={session}
+            video={video}
+            staged={staged}
+            holdsCards={!staged}
+            captions={!call || (immersive && captions)}
+          >
             {spread && commands}
           </Scene>
           <Cards session={session} view={[immersive, staged, panel].join()} />

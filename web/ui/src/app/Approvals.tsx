@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { ToolName } from '../components/Literal';
+import { Requester, ToolName } from '../components/Literal';
 import { ToolStep } from '../components/ToolStep';
 import type { Approval, Grant } from '../protocol/types';
 import { strings } from '../strings';
@@ -64,7 +64,10 @@ export function Approvals({ session, onClose }: PanelProps) {
         {ended?.map((approval) => (
           <div key={approval.id}>
             <p class="caption">
-              <When time={approval.created_at} />
+              <span>
+                <When time={approval.created_at} />
+                <Requester of={approval} />
+              </span>
               {approval.thread_id && !conversation.owns(approval) && !call && (
                 <button class="link" onClick={() => open(approval.thread_id!)}>
                   {words.open}

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { goToCard, titleOf } from '../components/CardFrame';
 import { Icon } from '../components/Icon';
-import { ToolName } from '../components/Literal';
+import { Requester, ToolName } from '../components/Literal';
 import { Refusal } from '../protocol/api';
 import type { Approval } from '../protocol/types';
 import type { Session } from '../state/session';
@@ -58,13 +59,14 @@ export const closePanel = () => document.querySelector<HTMLDialogElement>('dialo
 export function Waiting({ approval }: { approval: Approval }) {
   function review() {
     closePanel();
-    document.querySelector<HTMLElement>(`.card[data-approval="${CSS.escape(approval.id)}"]`)?.focus();
+    goToCard(approval);
   }
   return (
     <div class="item waiting">
       <p>
-        <strong>{strings.card.title}</strong>
+        <strong>{titleOf(approval)}</strong>
         <ToolName of={approval} />
+        <Requester of={approval} />
       </p>
       <button class="button small" onClick={review}>
         {strings.approvals.review}

@@ -1,11 +1,15 @@
 import type { ComponentChildren } from 'preact';
 import { Avatar } from '../components/Avatar';
 import { callState } from '../components/CallBar';
+import { lazy } from '../components/lazy';
 import { Orb } from '../components/Orb';
 import { TranscriptView } from '../components/TranscriptView';
 import { Welcome } from '../components/Welcome';
 import type { Session } from '../state/session';
 import type { Entry } from '../state/transcript';
+import { underway } from '../state/work';
+
+const Work = lazy(async () => (await import('../work/Work')).Work);
 
 interface Props {
   session: Session;
@@ -14,12 +18,14 @@ interface Props {
   staged: boolean;
   /** Whether the stage shows the latest words. */
   captions: boolean;
+  /** Agents' cards are drawn under their activities, rather than over the conversation. */
+  holdsCards?: boolean;
   /** What to show before anything is said. */
   children: ComponentChildren;
 }
 
 /** The conversation itself: a welcome, a transcript, or a stage with the avatar or the orb. */
-export function Scene({ session, video, staged, captions, children }: Props) {
+export function Scene({ session, video, staged, captions, holdsCards = false, children }: Props) {
   const { assistant, call, conversation, notice } = session;
   if (!conversation.thread && !call) {
     return (
@@ -43,6 +49,7 @@ export function Scene({ session, video, staged, captions, children }: Props) {
         thinking={thinking && !staged}
         announce={!call && conversation.link === 'live'}
         label={staged ? 'captions' : 'label'}
+        work={(entry) => <Work key={entry.id} entry={entry} session={session} holdsCards={holdsCards} />}
       >
         {children && (
           <div class="welcome">
@@ -55,14 +62,13 @@ export function Scene({ session, video, staged, captions, children }: Props) {
   );
 }
 
-/** The last thing said, and how this turn's tool calls went, which is shown even without captions. */
+/** The last thing said and, even without captions, how this turn's tool calls went and the work that is still open. */
 function latest(entries: Entry[], captions: boolean): Entry[] {
-  const turn = entries.slice(
-    Math.max(
-      0,
-      entries.findLastIndex(({ message }) => message?.role === 'user'),
-    ),
-  );
-  const said = turn.findLast(({ message }) => message);
-  return turn.filter((entry) => !entry.message || (captions && entry === said));
+  const turn = entries.findLastIndex(({ message }) => message?.role === 'user');
+  const said = entries.findLast(({ message }) => message);
+  return entries.filter((entry, i) => {
+    const work = entry.activity ?? entry.plan;
+    if (work && (underway(work) || work.status === 'proposed')) return true;
+    return entry.message ? captions && entry === said : i > turn;
+  });
 }

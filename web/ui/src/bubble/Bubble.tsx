@@ -1,12 +1,9 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { Approvals } from '../app/Approvals';
-import { DeleteThread } from '../app/DeleteThread';
-import { MicrophonePicker } from '../app/MicrophonePicker';
-import { closePanel, Panel, type PanelName } from '../app/Panel';
+import type { PanelName } from '../app/Panel';
 import { ThreadMenu } from '../app/ThreadMenu';
 import { Title } from '../app/Title';
-import { Toggle } from '../app/Toggle';
 import { Icon } from '../components/Icon';
+import { lazy } from '../components/lazy';
 import { Orb } from '../components/Orb';
 import { stored } from '../state/address';
 import { strings } from '../strings';
@@ -14,6 +11,7 @@ import { Chat } from './Chat';
 import type { Controller } from './controller';
 import type { Problem } from './site';
 
+const Panels = lazy(async () => (await import('./Panels')).Panels);
 const TRANSCRIPT_KEY = 'sayso.bubble.transcript';
 
 export function Bubble({ controller }: { controller: Controller }) {
@@ -27,7 +25,7 @@ export function Bubble({ controller }: { controller: Controller }) {
   const newest = pending.at(-1)?.id;
 
   // Nothing may lie over a new card, or outlast its learner.
-  useLayoutEffect(() => closePanel(), [newest]);
+  useLayoutEffect(() => main.current!.querySelector('dialog')?.close(), [newest]);
   useLayoutEffect(() => setPanel(undefined), [session]);
 
   useLayoutEffect(() => {
@@ -83,16 +81,14 @@ export function Bubble({ controller }: { controller: Controller }) {
           view={`${panel} ${settings?.open}`}
         />
       )}
-      {session && panel === 'approvals' && <Approvals session={session} onClose={onClose} />}
-      {session && panel === 'delete' && <DeleteThread session={session} onClose={onClose} />}
-      {session && panel === 'settings' && (
-        <Panel session={session} title={strings.settings.title} onClose={onClose}>
-          <MicrophonePicker chosen={session.microphone} onPick={(id) => session.chooseMicrophone(id)} />
-          <section>
-            <Toggle label={strings.settings.transcript} on={transcript} onChange={showTranscript} />
-            <p class="fine">{strings.settings.transcriptHint}</p>
-          </section>
-        </Panel>
+      {session && panel && (
+        <Panels
+          session={session}
+          name={panel}
+          transcript={transcript}
+          onTranscript={showTranscript}
+          onClose={onClose}
+        />
       )}
       {!session && (problem ? <Refusal problem={problem} onRetry={controller.retry} /> : <Waiting />)}
     </main>

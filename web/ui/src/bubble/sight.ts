@@ -52,12 +52,14 @@ export class Sight {
 
   /** A mouse must have been steered to where it presses, or have rested there, with the frame still beneath it. */
   private mouse(now: PointerEvent) {
-    if (!this.arrival || (now.type === 'pointerover' && !now.relatedTarget)) this.arrival = this.fix = now;
-    const { path, slip } = compare(this.fix!, now);
+    const { path, slip } = compare((this.fix ??= now), now);
+    const entered = now.type === 'pointerover' && !now.relatedTarget;
+    // A frame is not always told that the mouse had left it.
+    if (!this.arrival || entered || slip > STEERED_PX) this.arrival = now;
     // At any zoom from 50% up, the path in the frame differs from the path on the screen by less than its length.
-    const moved = slip > path + SLIP_PX;
+    const moved = !entered && slip > path + SLIP_PX;
     // Under a mouse that only trembles, small moves of the frame add up.
-    if (moved || path > SLIP_PX) this.fix = now;
+    if (entered || moved || path > SLIP_PX) this.fix = now;
     const sudden = now.timeStamp - this.arrival.timeStamp < ARM_MS && compare(this.arrival, now).path < STEERED_PX;
     if (moved || (sudden && now.type === 'pointerdown')) this.disturb();
   }

@@ -39,9 +39,13 @@ export function Arguments({ json, label, repeated }: Props) {
             <dt>
               <Literal text={name} />
             </dt>
-            <dd class={isText ? undefined : 'json'}>
-              <Literal text={value} />
-            </dd>
+            {isText && value.includes('\n') ? (
+              <Lines text={value} />
+            ) : (
+              <dd class={isText ? undefined : 'json'}>
+                <Literal text={value} />
+              </dd>
+            )}
           </div>
         ))}
       </dl>
@@ -77,6 +81,21 @@ export function Arguments({ json, label, repeated }: Props) {
       )}
       {hidden && <Warning>{words.hidden}</Warning>}
     </div>
+  );
+}
+
+/** Text that spans lines, such as code, as a block. */
+function Lines({ text }: { text: string }) {
+  return (
+    <dd class="lines">
+      <pre>
+        {text.split(/(?<=\n)/).map((line, i) => (
+          <span key={i}>
+            <Literal text={line} />
+          </span>
+        ))}
+      </pre>
+    </dd>
   );
 }
 

@@ -1,9 +1,14 @@
 import { useRef } from 'preact/hooks';
+import type { Approval } from '../protocol/types';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
 import { Card } from './Card';
+import { goToCard, titleOf } from './CardFrame';
 import { Icon } from './Icon';
+import { Literal } from './Literal';
 import { ToolStep } from './ToolStep';
+
+const words = strings.card;
 
 interface Props {
   session: Session;
@@ -11,14 +16,20 @@ interface Props {
   view?: string;
 }
 
-/** Every card that waits for this learner, kept in view however the transcript is scrolled. */
+/**
+ * Every card that waits for this learner, kept in view however the transcript is scrolled. One that is drawn under
+ * its agent's activity has a button here that leads to it.
+ */
 export function Cards({ session, view }: Props) {
   const region = useRef<HTMLElement>(null);
   const { conversation, call, notice } = session;
-  const { cards, pending } = conversation;
+  const { pending, placed } = conversation;
+  const cards = conversation.cards.filter(({ id }) => !placed.has(id));
+  const above = pending.filter(({ id }) => placed.has(id));
   const newest = pending.at(-1);
   const layout = [
     ...cards.map(({ id, state }) => id + state),
+    above.length,
     !!call,
     !!call?.status.video,
     !!notice,
@@ -27,29 +38,31 @@ export function Cards({ session, view }: Props) {
   ].join();
 
   return (
-    <section ref={region} class="cards" aria-label={strings.card.region} tabIndex={-1}>
+    <section ref={region} class="cards" aria-label={words.region} tabIndex={-1}>
       <p class="unseen" aria-live="assertive">
-        {newest && (
-          <span key={newest.id}>
-            {strings.card.announce(newest.tool, newest.connector)} {strings.card.howToReach}
-          </span>
-        )}
+        {newest && <span key={newest.id}>{announcement(newest)}</span>}
       </p>
+      {above.length > 0 && (
+        <p class="pointers">
+          <strong>{strings.approvals.pending}</strong>
+          {above.map((approval) => (
+            <button key={approval.id} class="chip" onClick={() => goToCard(approval)}>
+              <Literal text={approval.requester ?? ''} />{' '}
+              <code>
+                <Literal text={approval.tool} />
+              </code>
+            </button>
+          ))}
+        </p>
+      )}
       {cards.map((approval) =>
         approval.state === 'pending' ? (
           <Card
             key={approval.id}
+            session={session}
             approval={approval}
-            clock={conversation.clock}
             layout={layout}
-            place={pending.length > 1 ? strings.card.place(pending.indexOf(approval) + 1, pending.length) : undefined}
-            elsewhere={!conversation.owns(approval)}
-            micPaused={!!call?.status.paused && approval.call_id === call.status.info?.id}
-            onDecide={(decision) => {
-              region.current!.focus({ preventScroll: true }); // the button is about to go, and the keyboard's place with it
-              return session.decide(approval, decision);
-            }}
-            onExtend={() => session.extend(approval)}
+            onAnswer={() => region.current!.focus({ preventScroll: true })}
           />
         ) : (
           <div key={approval.id} class="ended">
@@ -66,4 +79,10 @@ export function Cards({ session, view }: Props) {
       )}
     </section>
   );
+}
+
+function announcement(approval: Approval) {
+  const { kind, tool, connector, requester } = approval;
+  const what = kind ? `${titleOf(approval)}: ${tool}.` : words.announce(tool, connector);
+  return [what, requester && `${words.askedBy} ${requester}.`, words.howToReach].filter(Boolean).join(' ');
 }

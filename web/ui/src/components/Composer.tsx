@@ -24,7 +24,7 @@ export function Composer({ session, handle, offerCall }: Props) {
   const [sending, setSending] = useState(false);
   const text = draft.trim();
   const stoppable = call ? call.status.activity === 'speaking' : !['idle', 'listening'].includes(conversation.activity);
-  const cancelsCard = conversation.pending.some((card) => conversation.owns(card));
+  const cancelsCard = conversation.pending.some((card) => conversation.owns(card) && !card.activity_id);
 
   useImperativeHandle(handle, () => ({
     focus: () => box.current?.focus(),

@@ -24,6 +24,13 @@ const paths = {
   settings: 'M4 8h9M17 8h3M4 16h3M11 16h9M15 5.5v5M9 13.5v5',
   key: 'M8 12a4 4 0 1 0 0 8 4 4 0 0 0 0-8ZM11 13l8-8M16 8l3 3',
   grid: 'M4 4h6v6H4ZM14 4h6v6h-6ZM4 14h6v6H4ZM14 14h6v6h-6Z',
+  question: `${RING}M9.5 9.5a2.5 2.5 0 1 1 3.6 2.3c-.7.4-1.1.9-1.1 1.7M12 16.5v0`,
+  lock: 'M6 11h12v9H6ZM8.5 11V7.5a3.5 3.5 0 0 1 7 0V11',
+  plan: 'M5 7v0M5 12v0M5 17v0M9 7h10M9 12h10M9 17h10',
+  busy: 'M12 4a8 8 0 1 1-8 8',
+  blocked: `${RING}M6 18 18 6`,
+  play: 'M8 6v12l10-6Z',
+  retry: 'M4 12a8 8 0 1 0 2.5-5.8L4 8.5M4 4v4.5h4.5',
   signOut: 'M10 4H5v16h5M10 12h10M16 8l4 4-4 4',
 };
 

@@ -27,3 +27,13 @@ export function ToolName({ of: { tool, connector } }: { of: { tool: string; conn
     </span>
   );
 }
+
+/** Who asks, when that is not the conversation's own assistant. */
+export function Requester({ of: { requester } }: { of: { requester?: string } }) {
+  if (!requester) return null;
+  return (
+    <span class="requester">
+      {strings.card.askedBy} <Literal text={requester} />
+    </span>
+  );
+}

@@ -24,7 +24,11 @@ interface Outcome {
   result?: string;
 }
 
-function outcomeOf({ state, run, decision, reason, result }: Approval): Outcome {
+function outcomeOf({ kind, state, run, decision, reason, result }: Approval): Outcome {
+  if (kind && state === 'approved') return { tone: 'good', label: strings.question.answered[kind] };
+  if (kind && state === 'denied') return { tone: 'bad', label: strings.question.declined };
+  if (kind && state !== 'pending')
+    return { tone: 'bad', label: words.state[state], detail: strings.question.unanswered };
   const label = state === 'approved' && decision === 'approve_for_conversation' ? words.granted : words.state[state];
   if (state === 'pending') return { tone: 'busy', label };
   if (run !== 'not_run') return { tone: tones[run], label, detail: words.run[run], result };
@@ -39,6 +43,8 @@ export function ToolStep({ step, approval }: { step?: Step; approval?: Approval 
   const { tone, label, detail, result }: Outcome = approval
     ? outcomeOf(approval)
     : { tone: tones[step!.status], label: words.status[step!.status], result: step!.result };
+
+  const asked = approval?.question?.message;
 
   return (
     <details
@@ -55,13 +61,15 @@ export function ToolStep({ step, approval }: { step?: Step; approval?: Approval 
           <ToolName of={(approval ?? step)!} /> <strong>{label}</strong>
         </span>
         <Icon name="chevron" />
-        {(detail || result) && (
+        {(detail || result || asked) && (
           <span class="detail">
-            {detail} {!open && result && <bdi>{result.slice(0, 300)}</bdi>}
+            {detail} {asked && <bdi>{asked}</bdi>} {!open && result && <bdi>{result.slice(0, 300)}</bdi>}
           </span>
         )}
       </summary>
-      {open && approval && <Arguments json={approval.arguments_json} label={words.arguments} repeated />}
+      {open && approval && !approval.kind && (
+        <Arguments json={approval.arguments_json} label={words.arguments} repeated />
+      )}
       {open && result && (
         <div class="arguments">
           <p class="caption">{words.result}</p>

@@ -17,11 +17,13 @@ interface Props {
   /** Whether screen readers should read new entries. In a call they are already spoken. */
   announce: boolean;
   label?: 'label' | 'captions';
+  /** Draws a delegated task or a plan. */
+  work(entry: Entry): ComponentChildren;
   /** Goes above the first entry. */
   children?: ComponentChildren;
 }
 
-export function TranscriptView({ entries, thinking, announce, label = 'label', children }: Props) {
+export function TranscriptView({ entries, thinking, announce, label = 'label', work, children }: Props) {
   const { view, start, end, away, onScroll, follow } = useWindowed(entries.length);
   const atEnd = end >= entries.length;
   const said = entries.findLast(({ message }) => message?.role === 'user')?.id;
@@ -42,9 +44,11 @@ export function TranscriptView({ entries, thinking, announce, label = 'label', c
     >
       <div class="entries">
         {start === 0 && children}
-        {entries.slice(start, end).map((entry) => (
-          <Row key={entry.id} entry={entry} spoken={language()} />
-        ))}
+        {entries
+          .slice(start, end)
+          .map((entry) =>
+            entry.activity || entry.plan ? work(entry) : <Row key={entry.id} entry={entry} spoken={language()} />,
+          )}
         {thinking && atEnd && (
           <p class="thinking">
             <span class="unseen">{words.thinking}</span>

@@ -36,6 +36,7 @@ export function useArming(layout: string) {
 
   function press(early: boolean) {
     earlyRef.current = early;
+    setRefused(early); // now, since the browser may drop the click itself
     if (early) setDisturbances(disturbances + 1);
   }
 

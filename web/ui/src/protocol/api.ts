@@ -5,6 +5,8 @@ export class Refusal extends Error {
   constructor(
     readonly status: number,
     detail: string,
+    /** What is wrong with each field, if that is the trouble. */
+    readonly errors: { location?: string; message: string }[] = [],
   ) {
     super(detail);
   }
@@ -61,8 +63,14 @@ export class Api {
     const response = await fetch(this.url(path), { ...init, headers, cache: 'no-store' });
     if (response.ok) return response;
     if (response.status === 401) this.onUnauthorized();
-    const problem: { detail?: string; title?: string } = await response.json().catch(() => ({}));
-    throw new Refusal(response.status, problem.detail ?? problem.title ?? `HTTP ${response.status}`);
+    const problem: { detail?: string; title?: string; errors?: Refusal['errors'] } = await response
+      .json()
+      .catch(() => ({}));
+    throw new Refusal(
+      response.status,
+      problem.detail ?? problem.title ?? `HTTP ${response.status}`,
+      problem.errors ?? [],
+    );
   }
 
   async json<T>(method: string, path: string, body?: object, signal?: AbortSignal): Promise<T> {

@@ -1,5 +1,7 @@
 // The objects and events of docs/protocol.md.
 
+import type { Schema } from '../questions/form';
+
 export interface Me {
   workspace: string;
   user: string;
@@ -64,6 +66,11 @@ export interface Approval {
   arguments_json: string;
   thread_id?: string;
   call_id?: string;
+  activity_id?: string;
+  requester?: string;
+  /** Absent on a tool's card. */
+  kind?: 'question' | 'secret';
+  question?: { message: string; schema?: Schema; url?: string; host?: string };
   can_grant: boolean;
   created_at: string;
   expires_at: string;
@@ -72,6 +79,37 @@ export interface Approval {
   revision: number;
   decision?: Decision;
   reason?: string;
+  result?: string;
+}
+
+/** A task that was handed to an agent. */
+export interface AgentActivity {
+  id: string;
+  parent_id?: string;
+  plan_id?: string;
+  assistant: string;
+  title: string;
+  task: string;
+  status: 'running' | 'waiting' | 'succeeded' | 'failed' | 'stopped';
+  result?: string;
+  steps: Step[] | null;
+}
+
+export interface Plan {
+  id: string;
+  title: string;
+  status: 'proposed' | 'running' | 'succeeded' | 'failed' | 'stopped' | 'dismissed';
+  steps: PlanStep[];
+}
+
+export interface PlanStep {
+  id: string;
+  title: string;
+  task: string;
+  assistant: string;
+  depends_on?: string[] | null;
+  status: AgentActivity['status'] | 'queued' | 'blocked';
+  activity_id?: string;
   result?: string;
 }
 
@@ -101,6 +139,8 @@ export type ServerEvent = { thread_id?: string; seq?: number } & (
   | { type: 'transcript.delta'; message: Message; index?: number }
   | { type: 'tool.waiting' | 'tool.started' | 'tool.finished'; step: Step }
   | { type: 'approval.requested' | 'approval.updated' | 'approval.reminder'; approval: Approval }
+  | { type: 'activity'; activity: AgentActivity }
+  | { type: 'plan'; plan: Plan }
   | { type: 'state'; state: Activity }
   | { type: 'error'; error: { code: string; message: string } }
   | { type: 'heartbeat'; now: string }

@@ -3,6 +3,7 @@ import { ServerClock } from '../protocol/clock';
 import { EventStream } from '../protocol/stream';
 import type { Activity, Approval, Grant, ServerEvent } from '../protocol/types';
 import { Transcript } from './transcript';
+import { Work } from './work';
 
 export interface ConversationListener {
   changed(): void;
@@ -14,6 +15,9 @@ export interface ConversationListener {
 /** The live picture of one thread (none, before the first word) and of the learner's cards everywhere. */
 export class Conversation {
   readonly transcript = new Transcript();
+  readonly work = new Work();
+  /** The ids of the cards that are drawn under their activities. */
+  readonly placed = new Set<string>();
   readonly clock = new ServerClock();
   link: 'opening' | 'live' | 'lost' = 'opening';
   activity: Activity = 'idle';
@@ -32,6 +36,8 @@ export class Conversation {
     private readonly api: Api,
     readonly thread: string | undefined,
     private readonly listener: ConversationListener,
+    /** Handed on from thread to thread, as the cards are. */
+    readonly drafts = new Map<string, Map<string, unknown>>(),
   ) {
     this.settled = new Promise((resolve) => (this.settle = resolve));
     this.stream = new EventStream(api, thread, {
@@ -73,6 +79,7 @@ export class Conversation {
       case 'error':
         return this.listener.error(event.error.message);
       default:
+        if (event.type === 'activity') this.work.setActivity(event.activity);
         this.transcript.apply(event);
         if (event.type === 'transcript' && event.message.final && this.link === 'live') this.listener.spoke();
     }
@@ -85,11 +92,29 @@ export class Conversation {
     this.revisions.set(approval.id, approval.revision);
     this.revision = Math.max(this.revision, approval.revision);
     const own = this.owns(approval);
-    if (own) this.transcript.setApproval(approval);
+    if (own && approval.activity_id) this.work.approvals.set(approval.id, approval);
+    else if (own) this.transcript.setApproval(approval);
+    if (approval.state !== 'pending') this.drafts.delete(approval.id);
     if (approval.state === 'pending' || (!own && this.shown.has(approval.id))) this.shown.set(approval.id, approval);
     else this.shown.delete(approval.id);
     if (own && approval.decision === 'approve_for_conversation' && this.link === 'live') this.refreshGrants();
     this.listener.changed();
+  }
+
+  /** Notes that a card is drawn under its activity, until the returned function is called. */
+  place(id: string) {
+    this.placed.add(id);
+    this.listener.changed();
+    return () => {
+      this.placed.delete(id);
+      this.listener.changed();
+    };
+  }
+
+  /** What has been typed into a question's fields. It lasts until the question ends, wherever its card is drawn. */
+  draftsOf<Draft>({ id }: Approval) {
+    if (!this.drafts.has(id)) this.drafts.set(id, new Map());
+    return this.drafts.get(id) as Map<string, Draft>;
   }
 
   dismiss(approval: Approval) {

@@ -108,7 +108,8 @@ export class Session {
       changed: () => this.listener.changed(),
       created: ({ thread_id }) => thread_id !== this.conversation.thread && this.follow(thread_id),
       // The transcript comes on the event stream. Cards come both ways, so that one broken socket hides none.
-      event: (event) => !('message' in event || 'step' in event) && this.conversation.apply(event),
+      event: (event) =>
+        !['message', 'step', 'activity', 'plan'].some((part) => part in event) && this.conversation.apply(event),
       ended: (end) => this.set({ call: undefined, notice: explain(end) }),
     });
     this.set({ call, notice: undefined });
@@ -152,12 +153,17 @@ export class Session {
 
   private follow(thread?: string) {
     this.conversation?.close();
-    this.conversation = new Conversation(this.api, thread, {
-      changed: () => this.listener.changed(),
-      spoke: () => !this.threads.find(({ id }) => id === thread)?.title && this.refreshThreads(),
-      // What ends a call is told on both sockets, and the call's own telling has a title.
-      error: (text) => text !== this.notice?.text && this.set({ notice: { text } }),
-    });
+    this.conversation = new Conversation(
+      this.api,
+      thread,
+      {
+        changed: () => this.listener.changed(),
+        spoke: () => !this.threads.find(({ id }) => id === thread)?.title && this.refreshThreads(),
+        // What ends a call is told on both sockets, and the call's own telling has a title.
+        error: (text) => text !== this.notice?.text && this.set({ notice: { text } }),
+      },
+      this.conversation?.drafts,
+    );
     this.listener.threadOpened(thread);
     this.listener.changed();
     void this.conversation.settled.then(() => thread && this.refreshThreads());
@@ -190,7 +196,7 @@ export class Session {
   }
 
   /** A card that had already ended is no error: it shows how it ended. */
-  private answer(approval: Approval, request: Promise<Approval>) {
+  answer(approval: Approval, request: Promise<Approval>) {
     return this.attempt(async () => {
       const latest = await request.catch((error) => {
         if (!refusedWith(error, 409)) throw error;

@@ -1,6 +1,6 @@
-import type { Approval, Message, ServerEvent, Step } from '../protocol/types';
+import type { AgentActivity, Approval, Message, Plan, ServerEvent, Step } from '../protocol/types';
 
-/** A message, or a tool call with its approval if it needed one. A change makes a new object. */
+/** A message, a tool call with its approval if it needed one, a delegated task or a plan. A change makes a new object. */
 export interface Entry {
   id: string;
   message?: Message;
@@ -8,6 +8,8 @@ export interface Entry {
   nextPiece?: number;
   step?: Step;
   approval?: Approval;
+  activity?: AgentActivity;
+  plan?: Plan;
 }
 
 /** One thread's entries, in order of id. */
@@ -18,6 +20,10 @@ export class Transcript {
     if (event.type === 'transcript') this.setMessage(event.message);
     else if (event.type === 'transcript.delta') this.append(event.message, event.index ?? 0);
     else if ('step' in event) this.change(event.step.id, (entry) => ({ ...entry, step: event.step }));
+    else if (event.type === 'plan') this.change(event.plan.id, ({ id }) => ({ id, plan: event.plan }));
+    // The others are drawn inside the activity or the plan that began them.
+    else if (event.type === 'activity' && !event.activity.parent_id && !event.activity.plan_id)
+      this.change(event.activity.id, ({ id }) => ({ id, activity: event.activity }));
   }
 
   setApproval(approval: Approval) {

@@ -1,6 +1,7 @@
 import axe from 'axe-core';
 import { BOOKING, REQUEST, Tab } from '../support/tab';
 import { approve, Course, expect, test } from './fixtures';
+import { Hand } from './hand';
 
 const WRITER = { assistant: 'writer' };
 
@@ -100,90 +101,91 @@ test('a press that the frame came to is refused in words, and an honest one is t
   await tab.type(REQUEST);
   const button = tab.button('Approve');
   const hint = tab.card.getByText('Wait a moment, then press again.');
-  const input = await page.context().newCDPSession(page);
-  let taken = 0;
+  const id = await tab.card.getAttribute('data-approval');
+  let [taken, meant] = [0, 0];
   // No decision gets through, so one card serves every case.
-  await page.route('**/decision', (route) => (taken++, route.fulfill({ status: 409, json: {} })));
-
-  // Each event says when it happened, so a slow machine cannot turn a hasty press into a patient one.
-  let clock = 0;
-  const send = (type: 'mouseMoved' | 'mousePressed' | 'mouseReleased', x: number, y: number, pen = false) =>
-    input.send('Input.dispatchMouseEvent', {
-      type,
-      x,
-      y,
-      timestamp: clock,
-      pointerType: pen ? 'pen' : 'mouse',
-      ...(type !== 'mouseMoved' && { button: 'left', clickCount: 1 }),
-    });
-  const hover = (x: number, y: number) => send('mouseMoved', x, y);
-  const click = async (x: number, y: number, pen = false) => {
-    await send('mousePressed', x, y, pen);
-    await send('mouseReleased', x, y, pen);
-  };
-  const pen = (x: number, y: number) => click(x, y, true);
-  const tap = async (x: number, y: number) => {
-    await input.send('Input.dispatchTouchEvent', { type: 'touchStart', touchPoints: [{ x, y }] });
-    await input.send('Input.dispatchTouchEvent', { type: 'touchEnd', touchPoints: [] });
-  };
+  await page.route('**/decision', (route) => (taken++, route.fulfill({ json: { id, revision: 0 } })));
 
   await expect(button).toBeEnabled();
-  const box = (await button.boundingBox())!;
-  const [home, y] = [box.x + box.width / 2, box.y + box.height / 2];
-  /** Puts Approve at x. The picture is taken only to wait until the browser sends presses to the new place. */
-  async function put(x: number) {
-    await course.frame.evaluate((frame, right) => void (frame.style.right = `${right}px`), 20 + home - x);
-    await page.screenshot({ clip: { x: 0, y: 0, width: 1, height: 1 } });
+  const hand = await Hand.over(button, course);
+
+  async function expectTaken(press: () => Promise<unknown>) {
+    await expect(button).toBeEnabled();
+    hand.startGesture();
+    await press();
+    await expect(hint).toBeHidden();
+    meant++;
+    await expect.poll(() => taken).toBe(meant);
   }
-  async function expectPress(outcome: 'refused' | 'taken', name: string, press: () => Promise<unknown>) {
-    await test.step(name, async () => {
+  const expectRefused = (name: string, prepare: () => Promise<unknown>, press: () => Promise<unknown>) =>
+    test.step(name, async () => {
       await expect(button).toBeEnabled();
-      const before = taken;
-      const clicked = await button.evaluateHandle((element) => ({
-        done: new Promise((resolve) => element.addEventListener('click', resolve, { once: true })),
-      }));
-      clock = Date.now() / 1000;
+      hand.startGesture();
+      await prepare();
       await press();
-      await clicked.evaluate(({ done }) => done.then(() => {}));
-      await expect(hint).toBeVisible({ visible: outcome === 'refused' });
-      await expect.poll(() => taken).toBe(before + Number(outcome === 'taken'));
+      await expect(hint).toBeVisible();
+      await expectTaken(press);
     });
-  }
 
-  await expectPress('refused', 'a first touch', () => tap(home, y));
-  await expectPress('taken', 'the touch after it', () => tap(home + 20, y));
-  await expectPress('refused', 'a touch after a move', () => put(500).then(() => tap(500, y)));
-  await expectPress('refused', 'a pen after a move', () => put(560).then(() => pen(560, y)));
-  await expectPress('taken', 'the pen again', () => pen(560, y));
+  await expectRefused(
+    'a first touch',
+    async () => {},
+    () => hand.tap(hand.home),
+  );
+  await expectRefused(
+    'a touch after a move',
+    () => hand.put(500),
+    () => hand.tap(500),
+  );
+  await expectRefused(
+    'a pen after a move',
+    () => hand.put(560),
+    () => hand.click(560, 'pen'),
+  );
+  await expectRefused(
+    'a resting mouse',
+    () => hand.hover(150).then(() => hand.put(150)),
+    () => hand.click(150),
+  );
+  await expectRefused(
+    'a trembling mouse',
+    async () => {
+      await hand.hover(600);
+      await hand.put(600);
+      await hand.hover(601);
+    },
+    () => hand.click(601),
+  );
+  await expectRefused(
+    'a frame that creeps under a trembling mouse',
+    async () => {
+      await hand.hover(630);
+      await hand.put(606);
+      await hand.hover(631);
+      await hand.put(612);
+    },
+    () => hand.click(631),
+  );
+  await expectRefused(
+    'a key after the page hands over the focus',
+    () =>
+      page
+        .getByLabel('Notes')
+        .focus()
+        .then(() => button.focus()),
+    () => hand.enter(),
+  );
 
-  await expectPress('refused', 'a resting mouse', async () => {
-    await hover(100, y);
-    await put(100);
-    await click(100, y);
-  });
-  await expectPress('taken', 'the mouse again', () => click(100, y));
-  await expectPress('refused', 'a trembling mouse', async () => {
-    await hover(600, y);
-    await put(600);
-    await hover(601, y);
-    await click(601, y);
-  });
-  await expectPress('refused', 'a frame that creeps under a trembling mouse', async () => {
-    await hover(670, y);
-    for (let x = 606; x <= 630; x += 6) await put(x).then(() => hover(670 + (x % 12 ? 1 : 0), y));
-    await click(670, y);
-  });
-  await expectPress('taken', 'a mouse that comes straight from outside', async () => {
-    for (const x of [400, 560, 600, 630]) await hover(x, y);
-    await click(630, y);
-  });
-
-  await expectPress('refused', 'a key after the page hands over the focus', async () => {
-    await page.getByLabel('Notes').focus();
+  await test.step('a key after a move, and a mouse that comes straight from outside', async () => {
     await button.focus();
-    await page.keyboard.press('Space');
+    await hand.hover(50);
+    await hand.put(400);
+    await expectTaken(() => hand.enter());
+    await expectTaken(async () => {
+      for (const x of [300, 340, 380, 400]) await hand.hover(x);
+      await hand.click(400);
+    });
   });
-  await expectPress('taken', 'a key after a move', () => put(300).then(() => page.keyboard.press('Enter')));
 });
 
 test('the transcript can be switched off, and stays off', async ({ course, partner }) => {
