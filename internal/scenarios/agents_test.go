@@ -12,10 +12,12 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/demo"
 	"github.com/sayso-voice/sayso/internal/llm/llmemu"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
 	"github.com/sayso-voice/sayso/internal/workspaces"
 	"github.com/sayso-voice/sayso/tools"
+	"github.com/sayso-voice/sayso/voiceproviders/offline"
 )
 
 func TestAgentsWorkSideBySideBehindTheGate(t *testing.T) {
@@ -231,4 +233,32 @@ func TestAgentWorksWhileTheCallGoesOn(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAgentOfTheDemoByVoice(t *testing.T) {
+	on(t, []string{"offline"}, func(s *scene) {
+		c := s.call()
+		say := func(words string) {
+			clip, err := offline.Speak(s.Context(), words)
+			equal(s, "the speech's error", err, nil)
+			c.play(clip.Resampled(client.Rate).PCM)
+		}
+		say("ask the secretary to book a session on Monday")
+		card := c.cardFor("Monday")
+		equal(s, "who asks", card.Requester, "Secretary")
+		s.decide(card.ID, "approve")
+		c.says("assistant", "Secretary reports: Booked a session on Monday")
+
+		c.settles()
+		say("plan to cancel my session on Monday then list my bookings")
+		s.steer(c.plan("proposed").ID, "start")
+		s.decide(c.cardFor("Monday").ID, "approve")
+		c.says("assistant", "no sessions")
+		equal(s, "the microphone's pauses", len(c.all("mic.paused")), 0)
+	}, func(s *scene) {
+		planner, err := demo.NewPlanner(s.TempDir())
+		equal(s, "the planner's error", err, nil)
+		s.cfg.Workspaces[0] = demo.Workspace(s.cfg, "http://"+s.network.Serve(s, planner)+"/mcp")
+		s.cfg.Workspaces[0].Name, s.assistant().Greeting = "school", ""
+	})
 }
