@@ -27,6 +27,7 @@ type call struct {
 	unannounced bool
 	// The call ends at whichever of these comes first, or at a cap.
 	noSoundAt, idleAt time.Time
+	silentSince       time.Time
 }
 
 // CallInfo describes a call.
@@ -112,8 +113,12 @@ func (c *conversation) advanceCall(now time.Time) {
 	}
 	if len(c.working) > 0 || c.tasks > 0 || len(c.playback.look()) > 0 || now.Before(c.turn.speakingUntil) {
 		call.idleAt = time.Time{}
-	} else if call.idleAt.IsZero() {
-		call.idleAt = now.Add(c.meter.IdleTime())
+	} else {
+		if call.idleAt.IsZero() {
+			call.silentSince = now
+		}
+		// The cap may have been lowered meanwhile. The loop wakes only for what lies ahead.
+		call.idleAt = now.Add(max(c.meter.IdleTime()-now.Sub(call.silentSince), 1))
 	}
 	c.advancePrompts(now)
 }

@@ -32,13 +32,8 @@ func (b *benchCmd) auditTable(ctx context.Context, w io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = s.stop(err) }()
-	data, now := filepath.Join(s.folder, "data"), time.Now()
-	db, err := sql.Open("sqlite", filepath.Join(data, "sayso.db")+"?_pragma=cache_size(-1000000)")
-	if err != nil {
-		return err
-	}
-	_, err = db.ExecContext(ctx, fillAudit+"; PRAGMA wal_checkpoint(TRUNCATE)", b.AuditRows, now.UnixMilli())
-	if err = errors.Join(err, db.Close()); err != nil {
+	now := time.Now()
+	if err := s.fill(ctx, fillAudit, b.AuditRows, now.UnixMilli()); err != nil {
 		return err
 	}
 	admin, err := s.admin()
@@ -46,7 +41,7 @@ func (b *benchCmd) auditTable(ctx context.Context, w io.Writer) (err error) {
 		return err
 	}
 
-	const row, repeats = "| %-62v | %7v | %-13v |\n", 20
+	const row = "| %-62v | %7v | %-13v |\n"
 	fmt.Fprintf(w, "\nA page of an audit log of %d tool calls:\n\n", b.AuditRows)
 	fmt.Fprintf(w, row, "Filter", "Entries", "p50/p95")
 	fmt.Fprintf(w, row, "---", "---", "---")
@@ -55,15 +50,34 @@ func (b *benchCmd) auditTable(ctx context.Context, w io.Writer) (err error) {
 		"decision=free&outcome=unknown", "decision=deny&outcome=succeeded", "decision=free&outcome=not_run", "decision=grant&outcome=succeeded",
 	} {
 		var page struct{ Entries []struct{} }
-		delays := make([]time.Duration, repeats)
-		for i := range delays {
-			began := time.Now()
-			if err := admin.Do(ctx, http.MethodGet, "/v1/admin/audit?"+query, nil, &page); err != nil {
-				return err
-			}
-			delays[i] = time.Since(began)
+		delays, err := repeatedly(func() error { return admin.Do(ctx, http.MethodGet, "/v1/admin/audit?"+query, nil, &page) })
+		if err != nil {
+			return err
 		}
 		fmt.Fprintf(w, row, query, len(page.Entries), spread(delays, 95))
 	}
 	return nil
+}
+
+// fill runs statements on the server's database, behind its back.
+func (s *server) fill(ctx context.Context, statements string, args ...any) error {
+	db, err := sql.Open("sqlite", filepath.Join(s.folder, "data", "sayso.db")+"?_pragma=cache_size(-1000000)")
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, statements+"; PRAGMA wal_checkpoint(TRUNCATE)", args...)
+	return errors.Join(err, db.Close())
+}
+
+// repeatedly times a request twenty times.
+func repeatedly(request func() error) ([]time.Duration, error) {
+	delays := make([]time.Duration, 20)
+	for i := range delays {
+		began := time.Now()
+		if err := request(); err != nil {
+			return nil, err
+		}
+		delays[i] = time.Since(began)
+	}
+	return delays, nil
 }

@@ -26,6 +26,7 @@ type benchCmd struct {
 	TurnCalls  int           `default:"25" help:"How many calls at once, for the second table."`
 	Window     time.Duration `default:"10s" help:"How long each row is measured."`
 	AuditRows  int           `default:"1000000" help:"How many tool calls the audit log holds."`
+	UsageRows  int           `default:"1000000" help:"How many conversations the usage covers."`
 	Only       []string      `help:"Print only these tables, such as load, turns or audit."`
 }
 
@@ -89,6 +90,7 @@ func (b *benchCmd) tables() []table {
 		{"connectors", b.connectorTable},
 		{"mcp", b.mcpTable},
 		{"audit", b.auditTable},
+		{"usage", b.usageTable},
 		{"sizes", b.sizeTable},
 	}
 }

@@ -22,6 +22,7 @@ import { PlatformEditor, Platforms } from './screens/Platforms';
 import { Signing } from './screens/Signing';
 import { SiteEditor } from './screens/SiteEditor';
 import { Sites } from './screens/Sites';
+import { Usage } from './screens/Usage';
 import { Workspaces } from './screens/Workspaces';
 import { administers, signOut, useSession } from './session';
 import { useStore } from './store';
@@ -38,6 +39,7 @@ const menu: Record<string, [section: string, label: string, icon: IconName, scre
   ],
   Watch: [
     ['activity', 'Activity', 'pulse', () => <Activity />],
+    ['usage', 'Usage', 'chart', () => <Usage />],
     ['audit', 'Audit log', 'list', ({ query }) => <Audit query={query} />],
   ],
   Access: [
