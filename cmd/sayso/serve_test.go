@@ -161,7 +161,7 @@ func TestDoctorBesideARunningServer(t *testing.T) {
 	school.mind.Say("", llm.ToolCall{ID: "call_check", Name: "sound_check", Arguments: json.RawMessage(`{"day":"Monday"}`)})
 	school.mind.Say("Pineapple.")
 	contains(t, start(t, doctor...).succeeds(), "A running server is using it", "a Sayso is already serving",
-		"ok    Connector records", "ok    Voice xai", "All 5 checks passed, 0 with a warning")
+		"ok    Connector records", "ok    Voice xai", "All 6 checks passed, 0 with a warning")
 	s.wantApproval(card.ID, approval.Pending, approval.NotRun)
 	equal(t, "the number of tool calls", len(records.Calls()), 0)
 

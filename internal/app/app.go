@@ -24,12 +24,14 @@ import (
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/tools"
 	"github.com/sayso-voice/sayso/tools/outbound"
+	"github.com/sayso-voice/sayso/tools/python"
 	"github.com/sayso-voice/sayso/voiceproviders/cascade"
 	"github.com/sayso-voice/sayso/web"
 	"github.com/sayso-voice/sayso/web/accountsapi"
 	"github.com/sayso-voice/sayso/web/adminapi"
 	"github.com/sayso-voice/sayso/web/auditapi"
 	"github.com/sayso-voice/sayso/web/mcpapi"
+	"github.com/sayso-voice/sayso/web/pythonapi"
 	"github.com/sayso-voice/sayso/web/secretsapi"
 	"github.com/sayso-voice/sayso/web/sitesapi"
 	"github.com/sayso-voice/sayso/web/usageapi"
@@ -62,6 +64,7 @@ type App struct {
 	Vault      *vault.Vault
 	Outbound   *outbound.Service
 	Workspaces *workspaces.Service
+	Python     *python.Service
 
 	limiter  *rates.Limiter
 	cleanups cleanups
@@ -114,6 +117,9 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 		return nil, err
 	}
 	a.openCaps(cfg, &parts, key)
+	if err := a.openPython(ctx, parts); err != nil {
+		return nil, err
+	}
 	parts.Directory = a.Workspaces
 	parts.Clock = media.NewClock()
 	a.cleanups.add(parts.Clock.Close)
@@ -136,6 +142,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	adminapi.Mount(server.Router, a.Workspaces)
 	secretsapi.Mount(server.Router, a.Outbound, verify)
 	usageapi.Mount(server.Router, parts.Caps)
+	pythonapi.Mount(server.Router, a.Python)
 	auditapi.Mount(server.Router, a.Engine)
 	sitesapi.Mount(server.Router, tool)
 	mcp := mcpapi.Mount(server.Router, a.Engine, a.Workspaces, verifyMCP)

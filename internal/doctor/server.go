@@ -26,6 +26,7 @@ func (d Doctor) serverChecks() []check {
 		{title: "Configuration", run: d.checkConfiguration},
 		{title: "D" + store.Describe(d.Config.Store())[1:], run: d.checkData},
 		{title: "Ports", run: d.checkPorts},
+		{title: "Python sandbox", run: d.checkPython},
 	}
 	if d.Config.TLS.Certificate != "" {
 		checks = append(checks, check{title: "TLS certificate", run: d.checkCertificate})

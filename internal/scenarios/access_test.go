@@ -53,6 +53,7 @@ const (
 	siteBody      = `{"title":"Portal","enabled":true,"origins":["https://portal.example"],"assistants":["tutor"],"anonymous":{"enabled":true}}`
 	platformBody  = `{"title":"Courses","enabled":true,"assistant":"tutor","origins":["https://lms.example"],"issuer":"https://lms.example","client_id":"c<n>","deployment_ids":["1"],"auth_url":"https://lms.example/auth","jwks_url":"<mcp>/keys"}`
 	connectorBody = `{"name":"club<n>","url":"<mcp>"}`
+	pythonBody    = `{"code":"def tool<n>(): 'Does nothing.'"}`
 	oauthBody     = `{"name":"diary","url":"<oauth>","oauth":{"mode":"learner"}}`
 )
 
@@ -139,6 +140,17 @@ var expectations = []expectation{
 	{"GET /v1/admin/signing-secret", forAdmins, 200, "", ""},
 	{"POST /v1/admin/signing-secret/reveal", forAdmins, 200, "", ""},
 	{"POST /v1/admin/signing-secret/regenerate", forAdmins, 200, "", `{}`},
+
+	{"GET /v1/admin/python-sandbox", forAdmins, 200, "", ""},
+	{"POST /v1/admin/python-tests", forAdmins, 200, "", pythonBody},
+	{"GET /v1/admin/python-tools", forAdmins, 200, "", ""},
+	{"POST /v1/admin/python-tools", forAdmins, 201, "", pythonBody},
+	{"GET /v1/admin/python-tools/{id}", forSchool, 200, "<python tool>", ""},
+	{"PUT /v1/admin/python-tools/{id}", forSchool, 200, "<python tool>", `{"enabled":false}`},
+	{"GET /v1/admin/python-tools/{id}/versions", forSchool, 200, "<python tool>", ""},
+	{"GET /v1/admin/python-tools/{id}/diff", forSchool, 200, "<python tool>?from=1&to=1", ""},
+	{"POST /v1/admin/python-tools/{id}/restore", forSchool, 200, "<python tool>", `{"version":1}`},
+	{"DELETE /v1/admin/python-tools/{id}", forSchool, 204, "<new python tool>?confirm=<python tool name>", ""},
 
 	{"GET /v1/admin/connectors", forAdmins, 200, "", ""},
 	{"POST /v1/admin/connector-tests", forSchool, 200, "", `{"connector_id":"<connector>","url":"<mcp>"}`},

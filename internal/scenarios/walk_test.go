@@ -85,7 +85,7 @@ func newWalk(s *scene) *walk {
 	s.learner = ada.Client
 
 	w.watched = map[string]bool{"call": true, "thread": true, "credential": true, "session": true, "mcp secret": true, "shared credential": false, "connector": false,
-		"connection": false, "assistant": false, "site": false, "platform": false, "member": false, "invitation": false, "key": false}
+		"connection": false, "assistant": false, "python tool": false, "site": false, "platform": false, "member": false, "invitation": false, "key": false}
 	for _, kind := range slices.Sorted(maps.Keys(w.watched)) {
 		w.values[kind] = w.create(kind)
 	}
@@ -150,6 +150,8 @@ func (w *walk) create(kind string) string {
 		return post(owner, "/v1/admin/connectors", oauthBody)
 	case "assistant":
 		return post(owner, "/v1/admin/assistants", `{"name":"coach<n>"}`)
+	case "python tool":
+		return post(owner, "/v1/admin/python-tools", pythonBody)
 	case "site":
 		return post(owner, "/v1/admin/sites", siteBody)
 	case "platform":
