@@ -17,7 +17,7 @@ type callers []*client.Call
 // add places one more call, and waits until it has started on its transport.
 func (c *callers) add(ctx context.Context, s *server, transport string, onSound func([]int16, bool)) error {
 	var used string
-	call, err := s.client().Call(ctx, client.CallOptions{
+	call, err := s.stranger().Call(ctx, client.CallOptions{
 		Assistant: assistant, Transport: transport, OnSound: onSound,
 		OnEvent: func(e client.Event) {
 			if e.Type == "call.started" {

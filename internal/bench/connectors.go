@@ -97,7 +97,6 @@ type stocked struct {
 }
 
 func stock(ctx context.Context, s *server, url string, connectors int) (*stocked, error) {
-	type object = map[string]any
 	admin, err := s.admin()
 	if err != nil {
 		return nil, err

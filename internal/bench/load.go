@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
-	"github.com/sayso-voice/sayso/voiceproviders/xai/xaiemu"
 )
 
 const (
@@ -100,30 +97,28 @@ func measureLoad(ctx context.Context, start starter, transport string, calls int
 	if err != nil {
 		return r, err
 	}
-	// Calls are placed one by one, each with an emulator of its own that knows its meter.
-	var newest atomic.Pointer[xaiemu.Server]
-	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { newest.Load().ServeHTTP(w, r) }))
-	defer provider.Close()
-	meters, emulators := make([]*meter, calls), make([]*xaiemu.Server, calls)
-	for i := range calls {
+	meters := make([]*meter, calls)
+	provider := newSwitchboard(calls, func(i int) emulator.Script {
 		m := &meter{numbers: numbers, total: len(mic)}
-		meters[i], emulators[i] = m, xaiemu.New(emulator.Script{
+		meters[i] = m
+		return emulator.Script{
 			Model: instantModel, Deaf: true, Pace: media.FrameTime, Tap: m.tap,
 			Speak: func(string, int) []int16 { m.replying(); return sound },
-		})
-		defer emulators[i].Close()
-	}
-	newest.Store(emulators[0])
+		}
+	})
+	listener := httptest.NewServer(provider)
+	defer listener.Close()
+	defer provider.close()
 
-	s, err := start(ctx, services{provider: "xai", voice: emulators[0].Config(provider.Listener.Addr().String())})
+	s, err := start(ctx, provider.services(listener))
 	if err != nil {
 		return r, err
 	}
 	var placed callers
 	defer func() { err = s.stop(errors.Join(err, placed.hangup())) }()
-	idle, err := s.usage()
+	idle, err := s.settled(ctx)
 	for i := 0; i < calls && err == nil; i++ {
-		newest.Store(emulators[i])
+		provider.next.Store(int64(i))
 		err = placed.add(ctx, s, transport, meters[i].hear)
 	}
 	if err != nil {
@@ -151,11 +146,10 @@ func measureLoad(ctx context.Context, start starter, transport string, calls int
 	r.idleMiB, r.callMiB = idle.mib, (mib-idle.mib)/float64(calls)
 	talking.Wait()
 	sleepUntil(ctx, time.Now().Add(drainTime))
-	for i, m := range meters {
+	for _, m := range meters {
 		m.addTo(&r)
-		err = errors.Join(err, violations(emulators[i]))
 	}
-	return r, err
+	return r, errors.Join(err, violations(provider))
 }
 
 func violations(e interface{ Violations() []string }) error {

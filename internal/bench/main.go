@@ -1,5 +1,5 @@
 // Command bench measures real Sayso processes against the providers' emulators,
-// beside a bare relay. It needs Linux. docs/performance.md describes the method.
+// beside a bare relay and other voice stacks. It needs Linux. docs/performance.md describes the method.
 package main
 
 import (
@@ -19,15 +19,21 @@ import (
 )
 
 type benchCmd struct {
-	Sayso      string        `default:"bin/sayso" type:"existingfile" help:"The binary to measure."`
-	Calls      []int         `default:"25,100" help:"How many calls at once, for the first table."`
-	Transports []string      `default:"websocket,webrtc" enum:"websocket,webrtc" help:"For the first table."`
-	Providers  []string      `help:"For the second table. The default is all."`
-	TurnCalls  int           `default:"25" help:"How many calls at once, for the second table."`
-	Window     time.Duration `default:"10s" help:"How long each row is measured."`
-	AuditRows  int           `default:"1000000" help:"How many tool calls the audit log holds."`
-	UsageRows  int           `default:"1000000" help:"How many conversations the usage covers."`
-	Only       []string      `help:"Print only these tables, such as load, turns or audit."`
+	Sayso        string        `default:"bin/sayso" type:"existingfile" help:"The binary to measure."`
+	Peers        string        `default:"internal/bench/peers" help:"The folder of the peers' programs."`
+	LiveKit      string        `name:"livekit" default:"livekit-server" help:"LiveKit's media server."`
+	Rounds       int           `default:"3" help:"How often the first table is measured."`
+	Chart        string        `help:"Draw the first table into this SVG file."`
+	HeldCalls    []int         `default:"100,125,150,175,200,250,300" help:"The steps by which Sayso's calls are added until it cannot hold them."`
+	LiveKitCalls []int         `name:"livekit-calls" default:"2,3,4,5,6,8,10,15,20" help:"The same for LiveKit."`
+	Calls        []int         `default:"25,100" help:"How many calls at once, for the first table."`
+	Transports   []string      `default:"websocket,webrtc" enum:"websocket,webrtc" help:"For the first table."`
+	Providers    []string      `help:"For the second table. The default is all."`
+	TurnCalls    int           `default:"25" help:"How many calls at once, for the second table."`
+	Window       time.Duration `default:"10s" help:"How long each row is measured."`
+	AuditRows    int           `default:"1000000" help:"How many tool calls the audit log holds."`
+	UsageRows    int           `default:"1000000" help:"How many conversations the usage covers."`
+	Only         []string      `help:"Print only these tables, such as load, turns or audit."`
 }
 
 type relayCmd struct {
@@ -49,8 +55,8 @@ func main() {
 func (r *relayCmd) Run(ctx context.Context) error { return relay.Serve(ctx, r.Listen, r.Provider) }
 
 func (b *benchCmd) Validate() error {
-	if slices.Min(append(b.Calls, b.TurnCalls)) < 1 || b.Window < turnCycle || b.Window > longestWindow {
-		return fmt.Errorf("there must be at least one call, and the window must be from %v to %v", turnCycle, longestWindow)
+	if slices.Min(append(b.Calls, b.TurnCalls, b.Rounds)) < 1 || b.Window < turnCycle || b.Window > longestWindow {
+		return fmt.Errorf("there must be at least one call and one round, and the window must be from %v to %v", turnCycle, longestWindow)
 	}
 	for _, name := range b.Only {
 		if !slices.ContainsFunc(b.tables(), func(t table) bool { return t.name == name }) {
@@ -66,6 +72,9 @@ func (b *benchCmd) Validate() error {
 }
 
 func (b *benchCmd) Run(ctx context.Context) error {
+	if os.Getenv(inNamespace) != "" {
+		return b.capacityTable(ctx, os.Stdout)
+	}
 	fmt.Printf("%d cores, shared by the server, the callers and the emulators. %v a row.\n", runtime.NumCPU(), b.Window)
 	fmt.Println("CPU is the server's milliseconds per call per second. Delays are in milliseconds.")
 	for _, t := range b.tables() {
@@ -86,6 +95,8 @@ type table struct {
 func (b *benchCmd) tables() []table {
 	return []table{
 		{"load", b.loadTable},
+		{"capacity", b.capacityTable},
+		{"moments", b.momentTable},
 		{"turns", b.turnTable},
 		{"connectors", b.connectorTable},
 		{"mcp", b.mcpTable},
@@ -93,33 +104,6 @@ func (b *benchCmd) tables() []table {
 		{"usage", b.usageTable},
 		{"sizes", b.sizeTable},
 	}
-}
-
-func (b *benchCmd) loadTable(ctx context.Context, w io.Writer) error {
-	const row = "| %-9v | %5v | %-10v | %6v | %7v | %-15v | %-13v | %-13v | %-14v |\n"
-	fmt.Fprint(w, "\nSpeech both ways with no pause, through the xAI emulator:\n\n")
-	fmt.Fprintf(w, row, "Transport", "Calls", "Server", "CPU", "x relay", "MiB idle + call", "Up p50/p99", "Down p50/p99", "Lost up/down")
-	fmt.Fprintf(w, row, "---", "---", "---", "---", "---", "---", "---", "---", "---")
-	for _, transport := range b.Transports {
-		for _, calls := range b.Calls {
-			var floor float64
-			for _, server := range []struct {
-				name  string
-				start starter
-			}{{"bare relay", startRelay}, {"Sayso", saysoAt(b.Sayso)}} {
-				r, err := measureLoad(ctx, server.start, transport, calls, b.Window)
-				if err != nil {
-					return fmt.Errorf("%s, %d calls over %s: %w", server.name, calls, transport, err)
-				}
-				if floor == 0 {
-					floor = r.cpu
-				}
-				fmt.Fprintf(w, row, transport, calls, server.name, fmt.Sprintf("%.2f", r.cpu), fmt.Sprintf("%.2f", r.cpu/floor),
-					fmt.Sprintf("%.0f + %.2f", r.idleMiB, r.callMiB), spread(r.up, 99), spread(r.down, 99), fmt.Sprintf("%d / %d", r.lostUp, r.lostDown))
-			}
-		}
-	}
-	return nil
 }
 
 func (b *benchCmd) turnTable(ctx context.Context, w io.Writer) error {

@@ -98,7 +98,6 @@ func (b *benchCmd) measureMCP(ctx context.Context, tools int) (cells []string, e
 
 // offerOverMCP gives an assistant the tools at connector, free of approval, and returns the way in to them.
 func offerOverMCP(ctx context.Context, s *server, connector string) (url, secret string, err error) {
-	type object = map[string]any
 	admin, err := s.admin()
 	if err != nil {
 		return "", "", err

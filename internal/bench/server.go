@@ -11,12 +11,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/client"
+	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
 
@@ -25,11 +25,16 @@ const (
 	startTime = 20 * time.Second
 )
 
+type object = map[string]any
+
 // services are the emulators that a server is to use.
 type services struct {
 	provider string
 	voice    voiceproviders.Config
-	modelURL string // of an OpenAI-compatible text model; optional
+	// The rest are optional.
+	modelURL     string // of an OpenAI-compatible text model
+	connectorURL string
+	greeting     string
 }
 
 // starter starts a server.
@@ -43,21 +48,15 @@ type server struct {
 	url     string
 	token   string
 	folder  string
-}
-
-func startRelay(ctx context.Context, s services) (*server, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	relay := &server{token: "none"}
-	return relay, relay.start(ctx, func(listen string) *exec.Cmd { return command(ctx, self, "relay", listen, s.voice.URL) })
+	ready   string       // a path that answers once it has started
+	beside  *server      // a second program that it needs
+	tokens  *auth.Tokens // only Sayso has them
 }
 
 // saysoAt runs a binary as it is shipped: only addresses are configured.
 func saysoAt(binary string) starter {
 	return func(ctx context.Context, s services) (_ *server, err error) {
-		sayso := &server{}
+		sayso := &server{ready: "/readyz"}
 		if sayso.folder, err = os.MkdirTemp("", "sayso-bench-"); err != nil {
 			return nil, err
 		}
@@ -81,20 +80,30 @@ func saysoAt(binary string) starter {
 			return nil, fmt.Errorf("sayso token: %w: %s", err, &complaint)
 		}
 		sayso.token = string(token)
+		key, err := auth.LoadKey("", filepath.Join(sayso.folder, "data"))
+		if err == nil {
+			sayso.tokens, err = auth.NewTokens(key)
+		}
+		if err != nil {
+			return nil, err
+		}
 		return sayso, sayso.start(ctx, func(listen string) *exec.Cmd { return run("serve", "--listen", listen) })
 	}
 }
 
 func writeConfig(file string, s services) error {
-	type object = map[string]any
-	tutor := object{"name": assistant, "instructions": "Be brief.", "voice": object{
+	tutor := object{"name": assistant, "instructions": "Be brief.", "greeting": s.greeting, "voice": object{
 		"provider": s.provider, "model": s.voice.Model, "voice": s.voice.Voice, "options": s.voice.Options,
 	}}
+	workspace := object{"name": "bench", "assistants": []object{tutor}}
+	if s.connectorURL != "" {
+		workspace["connectors"], tutor["connectors"] = []object{{"name": "records", "url": s.connectorURL}}, "records"
+	}
 	settings := object{
 		"webrtc":     object{"port": 0},
 		"network":    object{"allow": "127.0.0.1"},
 		"providers":  object{s.provider: object{"api_key": s.voice.APIKey, "url": s.voice.URL}},
-		"workspaces": []object{{"name": "bench", "assistants": []object{tutor}}},
+		"workspaces": []object{workspace},
 	}
 	if s.modelURL != "" {
 		settings["models"] = object{"emulated": object{"api_key": modelKey, "url": s.modelURL}}
@@ -121,7 +130,7 @@ func (s *server) start(ctx context.Context, serve func(listen string) *exec.Cmd)
 	}
 	_ = free.Close()
 	s.url, s.process, s.exited = "http://"+free.Addr().String(), serve(free.Addr().String()), make(chan struct{})
-	s.process.Stderr = &s.log
+	s.process.Stdout, s.process.Stderr, s.process.WaitDelay = &s.log, &s.log, time.Second
 	if err := s.process.Start(); err != nil {
 		return err
 	}
@@ -129,7 +138,7 @@ func (s *server) start(ctx context.Context, serve func(listen string) *exec.Cmd)
 		_ = s.process.Wait() // the log says why
 		close(s.exited)
 	}()
-	for giveUp := time.After(startTime); s.client().Do(ctx, http.MethodGet, "/readyz", nil, nil) != nil; {
+	for giveUp := time.After(startTime); s.client().Do(ctx, http.MethodGet, s.ready, nil, nil) != nil; {
 		select {
 		case <-s.exited:
 			return s.stop(errors.New("the server ended at start-up"))
@@ -148,6 +157,9 @@ func (s *server) stop(failure error) error {
 	<-s.exited
 	kill.Stop()
 	_ = os.RemoveAll(s.folder)
+	if s.beside != nil {
+		failure = s.beside.stop(failure)
+	}
 	if failure == nil {
 		return nil
 	}
@@ -158,57 +170,17 @@ func (s *server) client() *client.Client {
 	return &client.Client{URL: s.url, Token: s.token}
 }
 
+// stranger is a learner who has not called before.
+func (s *server) stranger() *client.Client {
+	learner := s.client()
+	if s.tokens != nil {
+		learner.Token, _ = s.tokens.Issue(auth.Learner{Workspace: "bench", ID: store.NewID()}, time.Hour) // a bad token is refused
+	}
+	return learner
+}
+
 // admin is a client that may use the console's routes.
 func (s *server) admin() (*client.Client, error) {
-	key, err := auth.LoadKey("", filepath.Join(s.folder, "data"))
-	if err != nil {
-		return nil, err
-	}
-	tokens, err := auth.NewTokens(key)
-	if err != nil {
-		return nil, err
-	}
-	token, err := tokens.Issue(auth.Learner{Workspace: "bench", ID: "admin", Role: auth.RoleAdmin}, time.Hour)
+	token, err := s.tokens.Issue(auth.Learner{Workspace: "bench", ID: "admin", Role: auth.RoleAdmin}, time.Hour)
 	return &client.Client{URL: s.url, Token: token}, err
-}
-
-// usage is what a process has spent by a moment.
-type usage struct {
-	at  time.Time
-	cpu time.Duration
-	mib float64 // resident
-}
-
-func (s *server) usage() (usage, error) {
-	const userTime, systemTime, childUserTime, childSystemTime, residentPages = 11, 12, 13, 14, 21 // fields after the name; see proc(5)
-	const tick = 10 * time.Millisecond
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
-	if err != nil {
-		return usage{}, err
-	}
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	number := func(i int) int { n, _ := strconv.Atoi(string(fields[i])); return n }
-	return usage{
-		at:  time.Now(),
-		cpu: time.Duration(number(userTime)+number(systemTime)+number(childUserTime)+number(childSystemTime)) * tick,
-		mib: float64(number(residentPages)*os.Getpagesize()) / (1 << 20),
-	}, nil
-}
-
-// watch measures the window that begins at from: CPU milliseconds per call per
-// second, and memory at its end.
-func (s *server) watch(ctx context.Context, from time.Time, window time.Duration, calls int) (cpu, mib float64, err error) {
-	sleepUntil(ctx, from)
-	before, beforeErr := s.usage()
-	sleepUntil(ctx, from.Add(window))
-	after, afterErr := s.usage()
-	cpu = 1000 * (after.cpu - before.cpu).Seconds() / after.at.Sub(before.at).Seconds() / float64(calls)
-	return cpu, after.mib, errors.Join(ctx.Err(), beforeErr, afterErr)
-}
-
-func sleepUntil(ctx context.Context, t time.Time) {
-	select {
-	case <-time.After(time.Until(t)):
-	case <-ctx.Done():
-	}
 }

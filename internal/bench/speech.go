@@ -30,6 +30,26 @@ func speech(length time.Duration) []int16 {
 	return pcm
 }
 
+// roomNoise is what a browser's microphone gives in a quiet room, at about -65 dBFS.
+func roomNoise(length time.Duration) []int16 {
+	random := rand.New(rand.NewPCG(2, 2))
+	pcm := make([]int16, media.Samples(length, client.Rate))
+	for i := range pcm {
+		pcm[i] = int16(18 * random.NormFloat64())
+	}
+	return pcm
+}
+
+func encode(sound [][]int16) (packets [][]byte, err error) {
+	encoder, err := media.NewEncoder(client.Rate)
+	for i := 0; i < len(sound) && err == nil; i++ {
+		var packet []byte
+		packet, err = encoder.Encode(sound[i])
+		packets = append(packets, slices.Clone(packet))
+	}
+	return packets, err
+}
+
 func frames(pcm []int16) [][]int16 { return slices.Collect(slices.Chunk(pcm, frameSize)) }
 
 // fingerprint tells one frame of speech from every other.
@@ -40,7 +60,7 @@ func fingerprintOf(frame []int16) fingerprint { return fingerprint(frame[frameSi
 // numberFrames finds each frame's number by how it will sound at the provider.
 // Opus is deterministic, so that is known for WebRTC too.
 func numberFrames(sound [][]int16, transport string) (map[fingerprint]int, error) {
-	encoder, err := media.NewEncoder(client.Rate)
+	packets, err := encode(sound)
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +71,7 @@ func numberFrames(sound [][]int16, transport string) (map[fingerprint]int, error
 	numbers := map[fingerprint]int{}
 	for i, frame := range sound {
 		if transport == client.WebRTC {
-			packet, err := encoder.Encode(frame)
-			if err != nil {
-				return nil, err
-			}
-			if frame, err = decoder.Decode(packet); err != nil {
+			if frame, err = decoder.Decode(packets[i]); err != nil {
 				return nil, err
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
 	"github.com/sayso-voice/sayso/voiceproviders/offline"
+	"github.com/sayso-voice/sayso/voiceproviders/openai/openaiemu"
 )
 
 const (
@@ -29,6 +30,28 @@ var instantModel = llm.ModelFunc(func(_ context.Context, _ llm.Request, onText f
 	onText(reply)
 	return llm.Reply{Message: llm.Message{Role: llm.RoleAssistant, Text: reply}}, nil
 })
+
+// talk is the rhythm of a conversation: in each cycle the learner asks, and the assistant answers.
+type talk struct {
+	transport string
+	cycle     time.Duration
+	question  []int16
+}
+
+// In a natural conversation the learner talks for 3 s of every 10 and the assistant for 4. The rest is pauses.
+const naturalCycle, naturalQuestion, naturalAnswer = 10 * time.Second, 3 * time.Second, 4 * time.Second
+
+func measureNatural(ctx context.Context, start starter, transport string, calls int, window time.Duration) (r turnResult, err error) {
+	answer := speech(naturalAnswer)
+	voice := openaiemu.New(emulator.Script{Model: instantModel,
+		Hear: func(media.Clip) string { return "Is that so?" }, Speak: func(string, int) []int16 { return answer }})
+	listener := httptest.NewServer(voice)
+	defer listener.Close()
+	defer voice.Close()
+	r, err = takeTurns(ctx, start, services{provider: "openai", voice: voice.Config(listener.Listener.Addr().String())},
+		talk{transport, naturalCycle, speech(naturalQuestion)}, calls, window)
+	return r, errors.Join(err, violations(voice))
+}
 
 type turnResult struct {
 	cpu    float64
@@ -69,7 +92,7 @@ func measureTurns(ctx context.Context, start starter, p provider, calls int, win
 		if err != nil {
 			return r, err
 		}
-		return takeTurns(ctx, start, services{provider: p.name}, question.Resampled(client.Rate).PCM, min(calls, 5), window)
+		return takeTurns(ctx, start, services{provider: p.name}, talk{client.WebSocket, turnCycle, question.Resampled(client.Rate).PCM}, min(calls, 5), window)
 	}
 	voice := p.emulate(emulator.Script{Model: instantModel, Hear: func(media.Clip) string { return "Is that so?" }})
 	model := llmemu.New("emulated", instantModel)
@@ -79,11 +102,11 @@ func measureTurns(ctx context.Context, start starter, p provider, calls int, win
 	defer voice.Close()
 	r, err = takeTurns(ctx, start, services{
 		provider: p.name, voice: voice.Config(voiceServer.Listener.Addr().String()), modelURL: model.URL(modelServer.Listener.Addr().String()),
-	}, speech(questionTime), calls, window)
+	}, talk{client.WebSocket, turnCycle, speech(questionTime)}, calls, window)
 	return r, errors.Join(err, violations(voice), violations(model))
 }
 
-func takeTurns(ctx context.Context, start starter, with services, question []int16, calls int, window time.Duration) (r turnResult, err error) {
+func takeTurns(ctx context.Context, start starter, with services, t talk, calls int, window time.Duration) (r turnResult, err error) {
 	s, err := start(ctx, with)
 	if err != nil {
 		return r, err
@@ -92,17 +115,17 @@ func takeTurns(ctx context.Context, start starter, with services, question []int
 	defer func() { err = s.stop(errors.Join(err, placed.hangup())) }()
 	watches := make([]stopwatch, calls)
 	for i := range calls {
-		if err := placed.add(ctx, s, client.WebSocket, watches[i].hear); err != nil {
+		if err := placed.add(ctx, s, t.transport, watches[i].hear); err != nil {
 			return r, err
 		}
 	}
 
-	cycle := frames(append(question, make([]int16, media.Samples(turnCycle, client.Rate)-len(question))...))
-	cycles, begin := int(window/turnCycle), time.Now()
+	cycle := frames(append(t.question, roomNoise(t.cycle)[len(t.question):]...))
+	cycles, begin := max(1, int(window/t.cycle)), time.Now()
 	var talking sync.WaitGroup
 	for i, call := range placed {
 		talking.Go(func() {
-			from := begin.Add(placed.stagger(i, turnCycle).Truncate(media.FrameTime) + placed.stagger(i, media.FrameTime))
+			from := begin.Add(placed.stagger(i, t.cycle).Truncate(media.FrameTime) + placed.stagger(i, media.FrameTime))
 			endpointer := media.NewEndpointer(client.Rate)
 			for n := range (cycles + 1) * len(cycle) {
 				sleepUntil(ctx, from.Add(time.Duration(n)*media.FrameTime))
@@ -111,7 +134,7 @@ func takeTurns(ctx context.Context, start starter, with services, question []int
 			}
 		})
 	}
-	r.cpu, _, err = s.watch(ctx, begin.Add(turnCycle), time.Duration(cycles)*turnCycle, calls)
+	r.cpu, _, err = s.watch(ctx, begin.Add(t.cycle), time.Duration(cycles)*t.cycle, calls)
 	talking.Wait()
 	for i := range watches {
 		w := &watches[i]

@@ -1,5 +1,5 @@
 // Package relay is the benchmark's floor: the plain way to pass sound between a
-// caller and xAI in Go, with no product logic. It has no sign-in, store, jitter
+// caller and OpenAI in Go, with no product logic. It has no sign-in, store, jitter
 // buffer or RTCP, and speaks just enough of Sayso's protocol to be called.
 package relay
 
@@ -27,7 +27,7 @@ const (
 
 type object = map[string]any
 
-// Serve relays calls to the xAI emulator at providerURL until ctx ends.
+// Serve relays calls to the OpenAI emulator at providerURL until ctx ends.
 func Serve(ctx context.Context, listen, providerURL string) error {
 	udp, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
@@ -123,7 +123,7 @@ func (c *call) openProvider(ctx context.Context, url string) (err error) {
 	}
 	format := object{"format": object{"type": "audio/pcm", "rate": rate}}
 	c.provider.sendJSON(object{"type": "session.update", "session": object{
-		"turn_detection": object{"type": "server_vad"}, "audio": object{"input": format, "output": format},
+		"type": "realtime", "audio": object{"input": format, "output": format},
 	}})
 	for m := (struct{ Type string }{}); m.Type != "session.updated" && err == nil; {
 		err = c.provider.ReadJSON(&m)
