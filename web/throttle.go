@@ -51,6 +51,8 @@ func (s *Server) throttle(r *http.Request, caller api.Caller) error {
 		claims = []rates.Claim{address}
 	} else if _, route := s.Router.Mux.Handler(r); urgent[route] {
 		claims = []rates.Claim{{Rule: rates.PerMinute("user to this route", max(s.Rates.User, usual(user, userRequests))), Key: route + user.Key()}}
+	} else if r.URL.Path == api.MCPPath { // a runaway agent must not shut its user out of the pages that stop it
+		claims = []rates.Claim{address, {Rule: rates.PerMinute("user's MCP clients", cmp.Or(s.Rates.User, usual(user, userRequests))), Key: user.Key()}}
 	} else {
 		claims = []rates.Claim{address, {Rule: rates.PerMinute("user", cmp.Or(s.Rates.User, usual(user, userRequests))), Key: user.Key()}}
 	}

@@ -308,3 +308,55 @@ func TestTheManualIsAConnector(t *testing.T) {
 		s.cfg.Network.Allow, s.cfg.Workspaces[0].Connectors, s.assistant().Connectors = nil, nil, nil
 	})
 }
+
+func TestMCPAtItsEdges(t *testing.T) {
+	once(t, func(s *scene) {
+		owner := s.setUpOperator()
+		ada := owner.addMember("ada@school.example", auth.RoleLearner)
+		s.learner = ada.Client
+		o := ada.newOutsider(s, "Cursor")
+
+		waiting, card := o.call(book, `{}`), o.card()
+		s.decide(card.ID, "approve")
+		time.Sleep(time.Second)
+		waiting.leave()
+		time.Sleep(2 * time.Second)
+		s.wantApproval(card.ID, approval.Approved, approval.Succeeded)
+		o.lastID--
+		o.want(o.call(book, `{}`), false, "Slot booked.")
+
+		waiting, card = o.call(email, `{}`), o.card()
+		owner.must("PUT", "/v1/admin/members/"+ada.ID, form{"role": "admin"}, nil)
+		o.wantCancelled(card, "access has ended")
+		o.want(waiting, true, "access has ended")
+		s.wantRuns("book_slot {}")
+
+		for members, want := range map[string]string{
+			`"id":1,"method":`: "-32700",
+			`"id":1,"method":"tools/list","params":{"cursor":"x"}`:                             "the cursor",
+			`"id":1,"method":"tools/call","params":7`:                                          `"error"`,
+			`"id":1,"method":"subscriptions/listen"`:                                           "announces no changes",
+			`"id":"a","method":"tools/call","params":{"name":"ask_assistant"}`:                 "must not be empty",
+			`"id":"b","method":"tools/call","params":{"name":"` + grades + `","arguments":[]}`: "must be a JSON object",
+		} {
+			contains(s, "the answer to "+members, o.post(members).wait().raw, want)
+		}
+
+		many := make([]builtin.Tool, 2500)
+		for i := range many {
+			many[i].Definition = tools.Definition{Name: fmt.Sprint("n", i), Schema: []byte(`{"type":"object"}`)}
+		}
+		extra := []*tools.Connector{{Name: "many", Source: builtin.Source(many...)}}
+		s.app.Load().Workspaces.Offer(func(auth.Learner, *workspaces.AssistantForm) []*tools.Connector { return extra })
+		first := o.post(`"id":1,"method":"tools/list"`).wait().Result
+		last := o.post(`"id":2,"method":"tools/list","params":{"cursor":"` + first.NextCursor + `"}`).wait().Result
+		equal(s, "the first page's end", first.Tools[len(first.Tools)-1].Name, "many__n2496")
+		equal(s, "the last page", fmt.Sprint(last.Tools, last.NextCursor), fmt.Sprint([]struct{ Name string }{{"many__n2497"}, {"many__n2498"}, {"many__n2499"}}, ""))
+
+		for range s.cfg.Rates.User {
+			o.post(`"id":1,"method":"ping"`).wait()
+		}
+		equal(s, "a runaway agent's status", o.post(`"id":1,"method":"ping"`).wait().status, http.StatusTooManyRequests)
+		ada.must("GET", "/v1/mcp-secrets", nil, nil)
+	}, cheapPasswords, func(s *scene) { s.cfg.Rates.User = 60 })
+}

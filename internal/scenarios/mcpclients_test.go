@@ -15,12 +15,15 @@ import (
 
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/testkit"
+	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
 )
 
 // The client is another process, so this test has a real port and the real clock.
 func TestTheOfficialMCPClient(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "xai")
+	s := newScene(t, "xai", func(s *scene) {
+		s.mcp.Add(mcptest.Tool{Name: "loose", Schema: `{"properties":{"any":true,"none":false},"required":null}`})
+	})
 	front := httptest.NewServer(s.app.Load())
 	defer front.Close()
 	var made struct{ Secret string }
@@ -41,7 +44,7 @@ func TestTheOfficialMCPClient(t *testing.T) {
 	if err != nil || json.Unmarshal(output, &saw) != nil {
 		t.Fatalf("the client failed: %v\n%s", err, output)
 	}
-	equal(s, "the tools", fmt.Sprint(saw.Tools), fmt.Sprint([]string{"ask_assistant", "search_manual", "read_manual", book, email, grades}))
+	equal(s, "the tools", fmt.Sprint(saw.Tools), fmt.Sprint([]string{"ask_assistant", "search_manual", "read_manual", book, email, grades, "records__loose"}))
 	equal(s, "the client's complaints", fmt.Sprint(saw.Faults), "[]")
 	equal(s, "the free tool's answer", saw.Free, "Maths: A.")
 	contains(s, "the manual's answer", saw.Manual, "reset-password")

@@ -3,7 +3,6 @@ package mcpapi
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
 	"slices"
@@ -94,20 +93,7 @@ func (x *exchange) findTool(ctx context.Context, name string) (_ server.ServerTo
 }
 
 func (o offer) definition() mcp.Tool {
-	return mcp.NewToolWithRawSchema(o.Name, o.Description, asObjectSchema(o.Schema))
-}
-
-// asObjectSchema returns schema itself if its type is "object", as MCP requires, and
-// otherwise sets that, since the official client refuses a whole list for one such tool.
-func asObjectSchema(schema json.RawMessage) json.RawMessage {
-	const object = `"object"`
-	var keywords map[string]json.RawMessage
-	if json.Unmarshal(schema, &keywords) != nil || keywords == nil || string(keywords["type"]) == object {
-		return schema
-	}
-	keywords["type"] = json.RawMessage(object)
-	typed, _ := json.Marshal(keywords) // its parts were JSON a moment ago
-	return typed
+	return mcp.NewToolWithRawSchema(o.Name, o.Description, forClients(o.Schema))
 }
 
 // run takes a call through the gate. It has no thread, so no grant can stand in for a card.

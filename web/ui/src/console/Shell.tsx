@@ -145,7 +145,8 @@ function ForLearners() {
   return (
     <Page title="Welcome">
       <Empty icon="voice" title="Your assistants are in the app" actions={app}>
-        The console is for this workspace’s admins. You can still change your password here, connect an agent, or switch workspace.
+        The console is for this workspace’s admins. You can still change your password here, connect an agent, or switch
+        workspace.
       </Empty>
     </Page>
   );

@@ -310,7 +310,8 @@ export default {
     title: 'Connexions',
     accounts: 'Vos comptes',
     agents: 'Agents externes',
-    aboutAgents: 'Claude, Cursor ou un autre client MCP peut utiliser vos assistants. Les approbations restent les vôtres.',
+    aboutAgents:
+      'Claude, Cursor ou un autre client MCP peut utiliser vos assistants. Les approbations restent les vôtres.',
     connectAgent: 'Connecter un agent',
     noAccounts: 'Aucun outil n’a besoin de l’un de vos comptes.',
     connected: 'Connecté',

@@ -1,7 +1,11 @@
 import { Admin, expect, test } from './fixtures';
 import { inspect } from './inspect';
 
-test('a member connects an agent, and an admin adds the manual and revokes the secret', async ({ admin, install, browser }) => {
+test('a member connects an agent, and an admin adds the manual and revokes the secret', async ({
+  admin,
+  install,
+  browser,
+}) => {
   const { code } = await install.api('POST', 'admin/invitations', { email: 'sam@school.example' });
   const { token } = await install.api('POST', 'auth/accept-invitation', { code, password: 'a longer password' });
   const sam = new Admin(await browser.newPage({ reducedMotion: 'reduce' }));
@@ -27,7 +31,7 @@ test('a member connects an agent, and an admin adds the manual and revokes the s
   await inspect(admin.page, 'mcp-secrets');
   await admin.press('Revoke Cursor at home');
   await admin.press('Revoke secret');
-  await expect(admin.heading('No secrets yet')).toBeVisible();
+  await expect(admin.page.getByText('No secrets yet')).toBeVisible();
   expect((await list()).status()).toBe(401);
   await sam.page.close();
 

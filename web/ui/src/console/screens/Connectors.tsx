@@ -41,7 +41,9 @@ export function Connectors() {
       <LinkButton look="primary" icon="plus" href="#/connectors/new">
         New connector
       </LinkButton>
-      {!connectors.data?.some(({ url }) => url === MANUAL) && <Button onClick={addManual}>Add Sayso documentation</Button>}
+      {!connectors.data?.some(({ url }) => url === MANUAL) && (
+        <Button onClick={addManual}>Add Sayso documentation</Button>
+      )}
     </>
   );
   const turn = ({ id, name }: ConnectorView, enabled: boolean) =>
@@ -63,7 +65,9 @@ export function Connectors() {
         columns={{
           Connector: ({ id, name, title, url, declared }) => (
             <Named name={title || name} href={`#/connectors/${id}`}>
-              {[title && name, url === MANUAL ? 'built in' : hostOf(url), declared && 'from the configuration file'].filter(Boolean).join(' · ')}
+              {[title && name, url === MANUAL ? 'built in' : hostOf(url), declared && 'from the configuration file']
+                .filter(Boolean)
+                .join(' · ')}
             </Named>
           ),
           Health: ({ health: { state, message } }) => (

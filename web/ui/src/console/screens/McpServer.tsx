@@ -30,7 +30,8 @@ export function McpServer() {
       New secret
     </Button>
   );
-  const actsAs = ({ creator, creator_email }: MCPSecret) => (creator === session.user ? 'you' : creator_email || creator);
+  const actsAs = ({ creator, creator_email }: MCPSecret) =>
+    creator === session.user ? 'you' : creator_email || creator;
   const revoke = (secret: MCPSecret) =>
     confirm({
       title: `Revoke ${secret.name}?`,
@@ -97,7 +98,11 @@ function Create({ onMade, onClose }: { onMade(): void; onClose(): void }) {
   const { label, hint, snippet } = clients[form.values.client as ClientName];
   return (
     <Dialog title={`Connect ${made.name}`} onClose={onClose} wide>
-      <Copy label="Secret" text={made.secret} hint="Copy it now, alone or in the settings below: it is not shown again." />
+      <Copy
+        label="Secret"
+        text={made.secret}
+        hint="Copy it now, alone or in the settings below: it is not shown again."
+      />
       <Select form={form} name="client" label="Settings for" options={clientOptions} />
       <Copy label={label} text={snippet(made.url, made.secret)} hint={hint} />
       <div class="form-actions">
