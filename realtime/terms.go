@@ -81,8 +81,6 @@ func (c *conversation) checkCaps(now time.Time) bool {
 // onReplyCapped explains why the text model has stopped, unless the end of the call is about to.
 func (c *conversation) onReplyCapped(reached *caps.Reached) {
 	c.turn.expectedUntil = time.Time{}
-	c.playback.cut(everyReply)
-	c.settleReplies()
 	if c.call == nil || c.meter.Over(time.Now()) == nil {
 		c.notice(codeCapReached, reached.Sentence())
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/rates"
 	"github.com/sayso-voice/sayso/web/api"
@@ -43,6 +44,9 @@ var urgent = map[string]bool{
 // throttle counts a request, or refuses it. Requests without a good token have an
 // allowance apart, so that a stranger cannot shut out those behind the same address.
 func (s *Server) throttle(r *http.Request, caller api.Caller) error {
+	if cluster.Forwarded(r.Context()) { // the first node has counted it
+		return nil
+	}
 	user := caller.Learner
 	address := rates.Claim{Rule: rates.PerMinute("address", cmp.Or(s.Rates.Address, addressRequests)), Key: auth.Network(caller.Address)}
 	var claims []rates.Claim

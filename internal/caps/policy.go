@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/audit"
@@ -139,8 +138,7 @@ func within(path string, chosen, allowed config.Cap) error {
 	for field, value := range reflect.ValueOf(chosen).Fields() {
 		if most := reflect.ValueOf(allowed).FieldByIndex(field.Index).Int(); value.Int() > most {
 			name := field.Tag.Get("yaml")
-			problems = append(problems, fault.Field(path+"."+name, "the server's operator allows a %s at most %s for %s",
-				path, number(most), strings.ReplaceAll(name, "_", " ")))
+			problems = append(problems, fault.Field(path+"."+name, "the operator allows at most %s", number(most)))
 		}
 	}
 	return errors.Join(problems...)

@@ -10,10 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const (
-	channel   = "sayso:rates"
-	tellEvery = 200 * time.Millisecond
-)
+const tellEvery = 200 * time.Millisecond
 
 // news is what a node has charged, by rule and key.
 type news map[string]map[uint64]time.Duration
@@ -35,7 +32,7 @@ type bulletin struct {
 
 // Share exchanges counts with the other nodes until stop is called. No request
 // waits for Redis, and while it is away each node goes by its own count.
-func (l *Limiter) Share(client redis.UniversalClient) (stop func()) {
+func (l *Limiter) Share(client redis.UniversalClient, channel string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	self := rand.Text()
 	l.takeNews()

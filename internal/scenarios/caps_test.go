@@ -16,6 +16,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/caps"
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/llm/llmemu"
 )
 
@@ -60,7 +61,6 @@ func TestCapOnTokensCutsAReplyAndResets(t *testing.T) {
 		equal(s, "the code", problem.Code, "cap_reached")
 		contains(s, "the message", problem.Message, "Your cap of 100 tokens a day is reached; it resets at 00:00 UTC, in 24 h 0 min.")
 		cut := page.says("assistant", "word")
-		equal(s, "interrupted", cut.Message.Interrupted, true)
 		near(s, "how long the model was left to write", cut.at.Sub(asked), 0, time.Second)
 		page.says("notice", "100 tokens a day")
 		_ = page.conn.Close()
@@ -102,6 +102,22 @@ func TestCapOnMinutesEndsACallAndKeepsItsCard(t *testing.T) {
 			}, withCaps(config.Caps{Workspace: config.Cap{DailyMinutes: 1}}))
 		})
 	}
+}
+
+func TestCapOnTokensBindsAgentsAndMCP(t *testing.T) {
+	withTeam(t, func(m *team) {
+		outside := m.setUpOperator().newOutsider(m.scene, "Editor")
+		page := m.has(task("clerk", "mail sam"))
+		id := page.card()
+		others := m.app.Load().Engine.Caps.Open(auth.Learner{Workspace: "school", ID: "bob"}, "tutor")
+		others.Add("earlier", llm.Usage{InputTokens: 100_000})
+		others.Close()
+		time.Sleep(6 * time.Second)
+		m.decide(id, "approve")
+		contains(m.scene, "the task's result", page.activity("mail sam", "failed").Result, "cap of 100,000 tokens a day")
+		m.wantRuns(emailToSam)
+		outside.want(outside.call("ask_assistant", `{"message":"Hello.","assistant":"tutor"}`), true, "cap of 100,000 tokens a day")
+	}, cheapPasswords, withCaps(config.Caps{Workspace: config.Cap{DailyTokens: 100_000}}))
 }
 
 func TestCapsFromTheConsole(t *testing.T) {

@@ -182,7 +182,7 @@ func TestCallLimits(t *testing.T) {
 		once(t, func(s *scene) {
 			request := map[string]string{"assistant": "tutor"}
 			equal(s, "the first", s.status(http.MethodPost, "/v1/calls", request), http.StatusOK)
-			equal(s, "the second", s.status(http.MethodPost, "/v1/calls", request), http.StatusTooManyRequests)
+			s.wantLimit(s.request(http.MethodPost, "/v1/calls", tutorCall), "at most 1 calls")
 			time.Sleep(11 * time.Second) // the first never opened its socket
 			equal(s, "provider connections", s.emulator.Connections(), 0)
 			s.call()

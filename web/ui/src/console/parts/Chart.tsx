@@ -20,7 +20,11 @@ export const compact = (n: number) =>
 /** The first round number, in four whole steps, that is not below `most`. */
 function ceiling(most: number) {
   const unit = 10 ** Math.max(0, Math.floor(Math.log10(most / 4)));
-  return 4 * unit * [1, 2, 3, 5, 10].find((step) => 4 * unit * step >= most)!;
+  return (
+    4 *
+    unit *
+    [1, 1.5, 2, 2.5, 3, 4, 5, 7.5, 10].find((step) => Number.isInteger(unit * step) && 4 * unit * step >= most)!
+  );
 }
 
 /** Stacked columns. The legend gives the totals, or the values of the column that is pointed at. */
@@ -32,6 +36,7 @@ export function Chart({ title, labels, series }: Props) {
   const summary = `${title}. ${exact(sum(totals))} in all, and at most ${exact(most)}, on ${labels[totals.indexOf(most)]}.`;
   return (
     <div class="chart">
+      {/* oxlint-disable-next-line jsx-a11y/prefer-tag-over-role -- it is drawn, not loaded */}
       <div class="chart-plot" role="img" aria-label={summary}>
         <div class="chart-scale">
           {[4, 3, 2, 1, 0].map((step) => (

@@ -23,6 +23,10 @@ const NEAR = 0.8;
 
 const duration = (seconds = 0) => (seconds % 60 ? count(seconds, 'second') : count(seconds / 60, 'minute'));
 
+/** Nobody gets more than the whole workspace may have. */
+const within = (cap: Cap = {}, whole: Cap = {}): Cap =>
+  Object.fromEntries(fields.map(([name]) => [name, Math.min(cap[name] ?? Infinity, whole[name] ?? Infinity)]));
+
 export function Caps() {
   const caps = useLoad(() => api('GET /v1/admin/caps'), { everyMs: 5000 });
   const [editing, edit] = useState<CapsReport | SiteCapStatus>();
@@ -44,13 +48,17 @@ export function Caps() {
           }
         >
           <Standing title="Whole workspace" used={report.used} cap={report.effective.workspace} />
-          <Standing title="Busiest learner" used={report.busiest_learner} cap={report.effective.learner} />
+          <Standing
+            title="Busiest learner"
+            used={report.busiest_learner}
+            cap={within(report.effective.learner, report.effective.workspace)}
+          />
           {report.sites.map((site) => (
             <Standing
               key={site.id}
               title={site.title}
               used={site.used}
-              cap={site.effective.site}
+              cap={within(site.effective.site, report.effective.workspace)}
               change={() => edit(site)}
             />
           ))}
@@ -147,23 +155,25 @@ function Editor({ status, onSaved, onClose }: EditorProps) {
         An empty field keeps the {site ? 'workspace’s' : 'server’s'} cap. Only the server’s operator can raise the
         maximums. Changes reach live calls within seconds.
       </p>
-      {scopes.map(([scope, group]) => (
-        <Group key={scope} label={group}>
-          <div class="columns narrow">
-            {fields.map(([name, label]) => (
-              <Whole
-                key={name}
-                name={`${scope}.${name}`}
-                label={label}
-                hint={`At most ${exact(status.allowed[scope]?.[name] ?? 0)}`}
-                error={form.error(`${scope}.${name}`)}
-                value={form.values[scope]?.[name]}
-                onInput={(n) => form.set({ [scope]: { ...form.values[scope], [name]: n } })}
-              />
-            ))}
-          </div>
-        </Group>
-      ))}
+      <div class="cap-groups">
+        {scopes.map(([scope, group]) => (
+          <Group key={scope} label={group}>
+            <div class="columns narrow">
+              {fields.map(([name, label]) => (
+                <Whole
+                  key={name}
+                  name={`${scope}.${name}`}
+                  label={label}
+                  hint={`At most ${exact(status.allowed[scope]?.[name] ?? 0)}`}
+                  error={form.error(`${scope}.${name}`)}
+                  value={form.values[scope]?.[name]}
+                  onInput={(n) => form.set({ [scope]: { ...form.values[scope], [name]: n } })}
+                />
+              ))}
+            </div>
+          </Group>
+        ))}
+      </div>
     </FormDialog>
   );
 }
