@@ -76,17 +76,8 @@ func (e *Engine) DeleteThread(ctx context.Context, learner auth.Learner, id stri
 		return err
 	}
 	err := e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
-		for _, statement := range []string{
-			`UPDATE tool_calls SET thread_id = '' WHERE thread_id = $1`,
-			`UPDATE approvals SET thread_id = '' WHERE thread_id = $1`,
-			`DELETE FROM threads WHERE id = $1`,
-		} {
-			if _, err := tx.ExecContext(ctx, statement, id); err != nil {
-				return err
-			}
-		}
 		tx.OnCommit(func() { e.Bus.Wake(id) })
-		return nil
+		return tx.DeleteThread(ctx, id)
 	})
 	if err != nil {
 		return err

@@ -16,6 +16,10 @@ type commands struct {
 	Account   accountCmd   `cmd:"" help:"Reset a password, invite someone or name an operator, also while the server runs."`
 	Call      callCmd      `cmd:"" help:"Place a call from the command line."`
 	Doctor    doctorCmd    `cmd:"" help:"Check the set-up, and hold a short exchange with each provider."`
+	Backup    backupCmd    `cmd:"" help:"Write the whole database to a file, also while the server runs."`
+	Restore   restoreCmd   `cmd:"" help:"Make a backup the database."`
+	Move      moveCmd      `cmd:"" help:"Copy the data folder's database to PostgreSQL."`
+	Learner   learnerCmd   `cmd:"" help:"Export or erase one learner's data, also while the server runs."`
 	RotateKey rotateKeyCmd `cmd:"" help:"Replace the key that encrypts stored secrets and signs tokens."`
 }
 

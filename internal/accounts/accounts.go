@@ -115,16 +115,6 @@ func exec(ctx context.Context, tx *store.Tx, query string, args ...any) error {
 	return err
 }
 
-// execAll runs several statements that take the same arguments.
-func execAll(ctx context.Context, tx *store.Tx, queries []string, args ...any) error {
-	for _, query := range queries {
-		if err := exec(ctx, tx, query, args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func column(ctx context.Context, q store.Querier, query string, args ...any) ([]string, error) {
 	return store.All(ctx, q, func(text *string) []any { return []any{text} }, query, args...)
 }

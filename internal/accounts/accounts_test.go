@@ -70,7 +70,7 @@ func TestRoles(t *testing.T) {
 		r.refused("his key's invitation", fault.NotFound, errOf(r.accept(keysCode, password)))
 
 		r.ok(r.DB.Write(r.ctx, func(ctx context.Context, tx *store.Tx) error {
-			return execAll(ctx, tx, []string{
+			return tx.ExecAll(ctx, []string{
 				`INSERT INTO credentials VALUES ('own', 'school', 'k', $1, $1, '', '', 0, 0), ('shared', 'school', 'k', '', $1, '', '', 0, 0)`,
 				`INSERT INTO oauth_grants VALUES ('school', 'own', $1, '', 0, '', 0), ('school', 'shared', '', '', 0, '', 0)`,
 			}, adam.ID)

@@ -105,7 +105,7 @@ func (s *Service) RevokeKey(ctx context.Context, actor Actor, id string) error {
 }
 
 func (s *Service) dropKey(ctx context.Context, tx *store.Tx, actor auth.Learner, key APIKey) error {
-	if err := execAll(ctx, tx, []string{
+	if err := tx.ExecAll(ctx, []string{
 		`DELETE FROM api_keys WHERE workspace = $1 AND id = $2`,
 		`DELETE FROM account_links WHERE workspace = $1 AND creator = '` + keyUser + `' || $2`,
 	}, actor.Workspace, key.ID); err != nil {
@@ -128,7 +128,7 @@ func (s *Service) takeBack(ctx context.Context, tx *store.Tx, member auth.Learne
 		}
 	}
 	s.endConversations(ctx, tx, member.Workspace, []string{member.ID}, "Your password was reset.")
-	return execAll(ctx, tx, []string{
+	return tx.ExecAll(ctx, []string{
 		`DELETE FROM account_links WHERE kind = 'invitation' AND workspace = $1 AND creator = $2`,
 		`DELETE FROM mcp_secrets WHERE workspace = $1 AND learner = $2`,
 	}, member.Workspace, member.ID)

@@ -96,7 +96,7 @@ func (s *Service) Remove(ctx context.Context, actor Actor, id string) error {
 		if err := s.release(ctx, tx, actor.Learner, member, "", "You are no longer a member of this workspace."); err != nil {
 			return err
 		}
-		if err := execAll(ctx, tx, []string{
+		if err := tx.ExecAll(ctx, []string{
 			`DELETE FROM api_keys WHERE workspace = $1 AND creator = $2`,
 			`DELETE FROM mcp_secrets WHERE workspace = $1 AND learner = $2`,
 			`DELETE FROM credentials WHERE workspace = $1 AND learner = $2`,

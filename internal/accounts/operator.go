@@ -18,14 +18,15 @@ const resetLifetime = 24 * time.Hour
 // database, so the server may be running.
 type Shell struct{ DB *store.DB }
 
-func shellActor(workspace string) auth.Learner {
+// ShellActor is who the audit log says ran a command.
+func ShellActor(workspace string) auth.Learner {
 	return auth.Learner{Workspace: workspace, ID: "command-line", Role: auth.RoleOwner}
 }
 
 // Invite returns the code of an invitation to a workspace.
 func (s Shell) Invite(ctx context.Context, workspace string, in InvitationRequest) (code string, err error) {
 	err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		_, code, err = invite(ctx, tx, shellActor(workspace), in)
+		_, code, err = invite(ctx, tx, ShellActor(workspace), in)
 		return err
 	})
 	return code, err
@@ -46,7 +47,7 @@ func (s Shell) ResetPassword(ctx context.Context, email, workspace string) (code
 		if code, err = l.save(ctx, tx, resetLifetime); err != nil {
 			return err
 		}
-		return audit.Record(ctx, tx, shellActor(l.workspace), "password.reset_link", l.Email, nil)
+		return audit.Record(ctx, tx, ShellActor(l.workspace), "password.reset_link", l.Email, nil)
 	})
 	return code, err
 }
@@ -64,7 +65,7 @@ func (s Shell) SetOperator(ctx context.Context, email, workspace string, operato
 		if err := exec(ctx, tx, `DELETE FROM account_links WHERE kind = 'setup' AND $1`, operator); err != nil {
 			return err
 		}
-		return audit.Record(ctx, tx, shellActor(l.workspace), "operator.update", l.Email, map[string]any{"operator": operator})
+		return audit.Record(ctx, tx, ShellActor(l.workspace), "operator.update", l.Email, map[string]any{"operator": operator})
 	})
 }
 

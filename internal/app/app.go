@@ -31,6 +31,7 @@ import (
 	"github.com/sayso-voice/sayso/web/adminapi"
 	"github.com/sayso-voice/sayso/web/auditapi"
 	"github.com/sayso-voice/sayso/web/mcpapi"
+	"github.com/sayso-voice/sayso/web/privacyapi"
 	"github.com/sayso-voice/sayso/web/pythonapi"
 	"github.com/sayso-voice/sayso/web/secretsapi"
 	"github.com/sayso-voice/sayso/web/sitesapi"
@@ -144,6 +145,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	usageapi.Mount(server.Router, parts.Caps)
 	pythonapi.Mount(server.Router, a.Python)
 	auditapi.Mount(server.Router, a.Engine)
+	privacyapi.Mount(server.Router, a.startPrivacy(ctx, cfg, options))
 	sitesapi.Mount(server.Router, tool)
 	mcp := mcpapi.Mount(server.Router, a.Engine, a.Workspaces, verifyMCP)
 	a.Handler = server

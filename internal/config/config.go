@@ -36,6 +36,7 @@ type Config struct {
 	Limits     Limits             `yaml:"limits"`
 	Caps       Caps               `yaml:"caps"`
 	Rates      Rates              `yaml:"rates"`
+	Retention  Retention          `yaml:"retention"`
 	Workspaces []Workspace        `yaml:"workspaces"`
 }
 

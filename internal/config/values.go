@@ -51,6 +51,9 @@ func parse(text string, target any) error {
 		want = "a duration with its unit, such as 45s, 5m or 2h"
 		d, err := time.ParseDuration(strings.Replace(plain, "min", "m", 1))
 		*target, ok = d, err == nil
+	case *Days:
+		want = "a period such as 90d or 2y, or forever"
+		*target, ok = parseDays(plain)
 	case *Bytes:
 		want = "a whole size, such as 64 KiB or 8 MiB"
 		if match := sizePattern.FindStringSubmatch(plain); match != nil {

@@ -29,5 +29,8 @@ func onEvery(t *testing.T, scenario func(*scene), options ...option) {
 func once(t *testing.T, scenario func(*scene), options ...option) {
 	t.Helper()
 	t.Parallel()
+	if allOnPostgres {
+		options = append([]option{onPostgres(t)}, options...)
+	}
 	synctest.Test(t, func(t *testing.T) { scenario(newScene(t, "xai", options...)) })
 }

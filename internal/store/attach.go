@@ -10,13 +10,8 @@ import (
 // Attach opens the database at place for a short command, beside a server that may
 // be running. It creates and migrates nothing.
 func Attach(ctx context.Context, place string) (*DB, error) {
-	switch state, err := Inspect(ctx, place); {
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", Describe(place), err)
-	case !state.HasDatabase && IsPostgres(place):
-		return nil, fmt.Errorf("%s is empty; start the server once, or pass its --config", Describe(place))
-	case !state.HasDatabase:
-		return nil, fmt.Errorf("data folder %s has no database; pass the server's --config or --data", place)
+	if err := exists(ctx, place); err != nil {
+		return nil, err
 	}
 	db := &DB{turn: make(chan struct{}, 1)}
 	if IsPostgres(place) {
@@ -29,4 +24,16 @@ func Attach(ctx context.Context, place string) (*DB, error) {
 	db.DB, err = sql.Open("sqlite", dataSource(path)+"&_txlock=immediate")
 	db.writer = db.DB
 	return db, err
+}
+
+func exists(ctx context.Context, place string) error {
+	switch state, err := Inspect(ctx, place); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", Describe(place), err)
+	case !state.HasDatabase && IsPostgres(place):
+		return fmt.Errorf("%s is empty; start the server once, or pass its --config", Describe(place))
+	case !state.HasDatabase:
+		return fmt.Errorf("data folder %s has no database; pass the server's --config or --data", place)
+	}
+	return nil
 }

@@ -31,9 +31,34 @@ func migrator(ctx context.Context, dialect goose.Dialect, db *sql.DB) (*goose.Pr
 	}
 	stored, known, err := provider.GetVersions(ctx)
 	if err == nil && stored > known {
-		err = fmt.Errorf("the database has format %d, from a newer Sayso; this one reads up to format %d", stored, known)
+		err = tooNew(stored)
 	}
 	return provider, err
+}
+
+func tooNew(format int64) error {
+	return fmt.Errorf("the database has format %d, from a newer Sayso; this one reads up to format %d", format, Format())
+}
+
+func migrateTo(ctx context.Context, dialect goose.Dialect, db *sql.DB, format int64) error {
+	provider, err := migrator(ctx, dialect, db)
+	if err == nil {
+		_, err = provider.UpTo(ctx, format)
+	}
+	return err
+}
+
+func formatOf(ctx context.Context, q Querier) (int64, error) {
+	return First(All(ctx, q, func(n *int64) []any { return []any{n} }, `SELECT MAX(version_id) FROM goose_db_version`))
+}
+
+// CheckCurrent refuses a database that no server of this version has brought up to date.
+func (db *DB) CheckCurrent(ctx context.Context) error {
+	format, err := formatOf(ctx, db)
+	if err == nil && format != Format() {
+		err = fmt.Errorf("the database has format %d and this Sayso needs %d; start this version's server once", format, Format())
+	}
+	return err
 }
 
 // bytewise gives each text column the collation that it has in SQLite, so that

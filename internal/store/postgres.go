@@ -65,8 +65,8 @@ func Describe(place string) string {
 
 func parseURL(address string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(address)
-	// A raw @ or / in a password moves the rest of it to where errors would repeat it.
-	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
+	// A raw @, / or # in a password moves the rest of it to where errors would repeat it.
+	if err != nil || strings.Contains(address, "#") || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
 		if _, reason, found := strings.Cut(fmt.Sprint(err), "`: failed to configure TLS"); found {
 			return nil, errors.New("the URL's TLS settings cannot be used" + reason)
 		}
@@ -102,16 +102,25 @@ func (db *DB) openPostgres(ctx context.Context, address string) error {
 	return db.writer.PingContext(ctx)
 }
 
-// Session returns a connection apart from the pools, for what must never queue behind requests.
-func Session(ctx context.Context, address string) (*sql.DB, error) { return openSession(ctx, address) }
-
-// openSession returns one connection with no time limits, for work on the whole database.
+// openSession is a Session that stays lost, since a second would lack the locks and settings of the first.
 func openSession(ctx context.Context, address string) (*sql.DB, error) {
+	var used atomic.Bool
+	return Session(ctx, address, stdlib.OptionBeforeConnect(func(context.Context, *pgx.ConnConfig) error {
+		if used.Swap(true) {
+			return errors.New("the connection to the database was lost")
+		}
+		return nil
+	}))
+}
+
+// Session returns one connection with no time limits, apart from the pools: for
+// work on the whole database, and for what must never queue behind requests.
+func Session(ctx context.Context, address string, options ...stdlib.OptionOpenDB) (*sql.DB, error) {
 	config, err := parseURL(address)
 	if err != nil {
 		return nil, err
 	}
-	session := stdlib.OpenDB(*config.ConnConfig)
+	session := stdlib.OpenDB(*config.ConnConfig, options...)
 	session.SetMaxOpenConns(1)
 	var encoding string
 	err = session.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), set_config('statement_timeout', '0', false),

@@ -30,6 +30,11 @@ func All[T any](ctx context.Context, q Querier, fields func(*T) []any, query str
 	return all, rows.Err()
 }
 
+// Texts is All for a query of one text column.
+func Texts(ctx context.Context, q Querier, query string, args ...any) ([]string, error) {
+	return All(ctx, q, func(text *string) []any { return []any{text} }, query, args...)
+}
+
 // First takes the first row of what All returned, or reports ErrNotFound.
 func First[T any](all []T, err error) (first T, _ error) {
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -42,12 +43,23 @@ func (db *DB) openSQLite(ctx context.Context, dir string) (err error) {
 	const readers = 4
 	db.SetMaxOpenConns(readers)
 	db.SetMaxIdleConns(readers)
-	provider, err := migrator(ctx, goose.DialectSQLite3, db.writer)
-	if err == nil {
-		_, err = provider.Up(ctx)
+	return migrateTo(ctx, goose.DialectSQLite3, db.writer, Format())
+}
+
+// Scrub empties SQLite's journal, which may hold what was just deleted. It gives way
+// to a long reader, such as a backup; later writes then overwrite the journal.
+func (db *DB) Scrub(ctx context.Context) error {
+	if db.postgres != nil {
+		return nil
 	}
+	db.turn <- struct{}{}
+	defer func() { <-db.turn }()
+	_, err := db.writer.ExecContext(context.WithoutCancel(ctx), `PRAGMA busy_timeout = 50; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 5000`)
 	return err
 }
+
+// Hold keeps servers out of a data folder until the result is closed.
+func Hold(dir string) (io.Closer, error) { return lockFolder(dir) }
 
 // lockFolder creates dir if need be, and holds it until the file is closed. A
 // second server would take the first one's open cards for the remains of a crash.
@@ -70,5 +82,5 @@ func lockFolder(dir string) (*os.File, error) {
 }
 
 func dataSource(path string) string {
-	return (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
+	return (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)"
 }

@@ -11,8 +11,12 @@ import (
 // bytes of marker itself. So nothing is lost, and no two texts become the same.
 const marker = "\uFDD0" // a noncharacter, which Unicode reserves for such use
 
+func plain(text string) bool {
+	return utf8.ValidString(text) && !strings.Contains(text, "\x00") && !strings.Contains(text, marker)
+}
+
 func escape(text string) string {
-	if utf8.ValidString(text) && !strings.Contains(text, "\x00") && !strings.Contains(text, marker) {
+	if plain(text) {
 		return text
 	}
 	escaped := make([]byte, 0, len(text))

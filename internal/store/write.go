@@ -24,6 +24,26 @@ func (tx *Tx) NextSeq(ctx context.Context, threadID string) (seq int64, err erro
 	return seq, err
 }
 
+// ExecAll runs several statements that take the same arguments.
+func (tx *Tx) ExecAll(ctx context.Context, statements []string, args ...any) error {
+	for _, statement := range statements {
+		if _, err := tx.ExecContext(ctx, statement, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DeleteThread removes a thread with all that cascades from it. Its tool calls and
+// approvals are the audit log's, and stay, as those of an unbound call do.
+func (tx *Tx) DeleteThread(ctx context.Context, id string) error {
+	return tx.ExecAll(ctx, []string{
+		`UPDATE tool_calls SET thread_id = '' WHERE thread_id = $1`,
+		`UPDATE approvals SET thread_id = '' WHERE thread_id = $1`,
+		`DELETE FROM threads WHERE id = $1`,
+	}, id)
+}
+
 // Write runs change once, in a transaction that no other write overlaps on any node.
 // It goes ahead even if ctx has ended: a caller that walks away must not leave an
 // outcome unrecorded. Whatever happens often belongs in WriteFor.

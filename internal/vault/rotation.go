@@ -80,6 +80,11 @@ func CheckKey(ctx context.Context, place string, key []byte) error {
 		return err
 	}
 	defer db.Close()
+	return Opens(ctx, db, key)
+}
+
+// Opens is CheckKey for a database that is open.
+func Opens(ctx context.Context, db store.Querier, key []byte) error {
 	if _, _, err := unwrap(ctx, db, key); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}

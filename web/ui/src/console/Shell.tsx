@@ -16,6 +16,7 @@ import { ConnectorEditor } from './screens/ConnectorEditor';
 import { Connectors } from './screens/Connectors';
 import { Credentials } from './screens/Credentials';
 import { McpServer } from './screens/McpServer';
+import { LearnerData } from './screens/LearnerData';
 import { Members } from './screens/Members';
 import { Overview } from './screens/Overview';
 import { PlatformEditor, Platforms } from './screens/Platforms';
@@ -44,6 +45,7 @@ const menu: Record<string, [section: string, label: string, icon: IconName, scre
   ],
   Access: [
     ['members', 'Members', 'people', () => <Members />],
+    ['data', 'Learner data', 'archive', () => <LearnerData />],
     ['keys', 'API keys', 'code', () => <ApiKeys />],
     ['mcp', 'MCP server', 'spark', () => <McpServer />],
     ['sites', 'Sites', 'globe', ({ id }) => (id ? <SiteEditor id={id} /> : <Sites />)],

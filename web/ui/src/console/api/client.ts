@@ -30,8 +30,8 @@ export async function api<R extends Route>(route: R, ...[input]: Arguments<R>): 
 }
 
 /** Saves a route's answer as a file. A plain link could not carry the token. */
-export async function download(route: Route, query: object, name: string) {
-  const href = URL.createObjectURL(await (await send(route, { query })).blob());
+export async function download(route: Route, query: object, name: string, path?: Input['path']) {
+  const href = URL.createObjectURL(await (await send(route, { query, path })).blob());
   Object.assign(document.createElement('a'), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -16,6 +16,7 @@ const paths = {
   globe: `${RING}M3 12h18M12 3c-5 5-5 13 0 18 5-5 5-13 0-18`,
   school: 'm2 9 10-5 10 5-10 5ZM6 11.5V17q6 4 12 0v-5.5',
   sliders: 'M4 7h9M17 7h3M4 17h3M11 17h9M15 5a2 2 0 1 0 0 4 2 2 0 0 0 0-4ZM9 15a2 2 0 1 0 0 4 2 2 0 0 0 0-4Z',
+  archive: 'M3.5 4.5h17V9h-17ZM5 9v11h14V9M10 13h4',
   plus: 'M12 5v14M5 12h14',
   close: 'M6 6l12 12M18 6 6 18',
   check: 'm5 12.5 4.5 4.5L19 7.5',

@@ -1,4 +1,4 @@
-import { api } from '../api/client';
+import { api, download } from '../api/client';
 import type { Account as Person } from '../api/schema';
 import { setToken } from '../api/token';
 import { useLoad } from '../api/useLoad';
@@ -51,9 +51,14 @@ export function Account({ account }: { account: Person }) {
       title="Your account"
       lead={[account.name, account.email].filter(Boolean).join(' · ')}
       actions={
-        <Button look="wary" onClick={() => leave(workspace)}>
-          Leave this workspace
-        </Button>
+        <>
+          <Button icon="save" onClick={() => attempt(() => download('GET /v1/me/export', {}, 'my-data.json'))}>
+            Download your data
+          </Button>
+          <Button look="wary" onClick={() => leave(workspace)}>
+            Leave this workspace
+          </Button>
+        </>
       }
     >
       {account.has_password && (
