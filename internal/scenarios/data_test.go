@@ -98,7 +98,7 @@ var impersonal = map[string]string{
 	"erasures": "only during one", "lti_launches": "emptied when the browser collects its token", "usage_days": "sums that name nobody",
 	"assistants": ofWorkspace, "caps": ofWorkspace, "connectors": ofWorkspace, "lti_platforms": ofWorkspace, "oauth_clients": ofWorkspace,
 	"python_tools": ofWorkspace, "python_versions": ofWorkspace, "signing_secrets": ofWorkspace, "sites": ofWorkspace, "tool_reviews": ofWorkspace, "workspaces": ofWorkspace,
-	"certificates": ofServer, "keyrings": ofServer, "lti_keys": ofServer, "nodes": ofServer, "password_seed": ofServer,
+	"certificates": ofServer, "keyrings": ofServer, "lti_keys": ofServer, "leases": ofServer, "nodes": ofServer, "password_seed": ofServer,
 }
 
 const ofWorkspace, ofServer = "a workspace's own", "the server's own"
@@ -132,7 +132,7 @@ func TestErasure(t *testing.T) {
 		var found struct{ Learners []privacy.Holding }
 		owner.must("GET", "/v1/admin/learners?find=%20Ada@School.example%0A", nil, &found)
 		equal(s, "who was found", len(found.Learners) == 1 && found.Learners[0].User == ada.ID, true)
-		equal(s, "her messages", found.Learners[0].Records["messages"], 235)
+		equal(s, "her messages", found.Learners[0].Records["messages"], 236)
 		for table, count := range found.Learners[0].Records {
 			var rows []map[string]any
 			s.check(json.Unmarshal(export[table], &rows))
@@ -210,9 +210,9 @@ func TestRetention(t *testing.T) {
 			left    string
 		}{
 			{cfg.Retention, "4 threads, 7 messages, 3 tool_calls, 3 approvals, 1 grants, 31 changes, 3 usage"},
-			{config.Retention{Threads: 30}, "1 threads, 4 messages, 3 tool_calls, 3 approvals, 1 grants, 31 changes, 3 usage"},
-			{config.Retention{Usage: 30}, "1 threads, 4 messages, 3 tool_calls, 3 approvals, 1 grants, 31 changes, 0 usage"},
-			{config.Retention{Audit: 30}, "1 threads, 4 messages, 1 tool_calls, 1 approvals, 0 grants, 0 changes, 0 usage"}, // the open card stays
+			{config.Retention{Threads: 30}, "1 threads, 5 messages, 3 tool_calls, 3 approvals, 1 grants, 31 changes, 3 usage"},
+			{config.Retention{Usage: 30}, "1 threads, 5 messages, 3 tool_calls, 3 approvals, 1 grants, 31 changes, 0 usage"},
+			{config.Retention{Audit: 30}, "1 threads, 5 messages, 1 tool_calls, 1 approvals, 0 grants, 0 changes, 0 usage"}, // the open card stays
 			{config.Retention{Threads: 28}, "0 threads, 0 messages, 1 tool_calls, 1 approvals, 0 grants, 0 changes, 0 usage"},
 		} {
 			var nodes errgroup.Group
