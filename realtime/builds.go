@@ -137,6 +137,10 @@ func (e *Engine) resume(ctx context.Context, tx *store.Tx, learner auth.Learner,
 			return err
 		}
 	}
+	starter, _ := json.Marshal(learner) // text always encodes
+	if _, err := tx.ExecContext(ctx, `UPDATE plans SET starter = $2 WHERE id = $1`, p.ID, string(starter)); err != nil {
+		return err
+	}
 	return e.startReady(ctx, tx, learner, p)
 }
 

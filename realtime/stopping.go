@@ -2,6 +2,8 @@ package realtime
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -56,6 +58,22 @@ func (e *Engine) stopAgents(ctx context.Context, learner auth.Learner, threadID 
 		return err
 	}
 	return e.awaitNone(ctx, threadID, stopPatience+e.Limits.ToolRunTime, `tool_calls WHERE thread_id = $1 AND activity_id <> '' AND status IN ('waiting', 'running')`)
+}
+
+// stopPlansOf stops the running plans of the matching learners. Ending their conversations
+// is not enough: between two of its steps a plan has none.
+func (e *Engine) stopPlansOf(ctx context.Context, workspace string, match func(auth.Learner) bool) error {
+	type build struct{ id, starter string }
+	builds, err := store.All(ctx, e.DB, func(b *build) []any { return []any{&b.id, &b.starter} },
+		`SELECT id, starter FROM plans WHERE workspace = $1 AND status = 'running'`, workspace)
+	for _, b := range builds {
+		var starter auth.Learner
+		if json.Unmarshal([]byte(b.starter), &starter) == nil && match(starter) {
+			_, stopErr := e.StopPlan(ctx, starter, b.id)
+			err = errors.Join(err, stopErr)
+		}
+	}
+	return err
 }
 
 // askToStop marks those of a thread's activities that are at work and match. which's arguments start at $2.

@@ -196,12 +196,12 @@ func TestAgentHasOnlyItsOwnToolsAsTheLearnerMay(t *testing.T) {
 
 // One provider's prompts are played by the server, and the other's through its session.
 func TestAgentWorksWhileTheCallGoesOn(t *testing.T) {
-	for _, provider := range []string{"xai", "gemini"} {
+	for _, provider := range []string{"xai", "anam"} {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				m := new(team)
-				s := newScene(t, provider, m.join)
+				s := newScene(t, provider, m.join, func(s *scene) { s.assistant().Model = []config.Model{{Provider: "local", Name: "scripted"}} })
 				m.mind.Set(append([]llmemu.Rule{{When: "slowly", DelayMS: 4000, Calls: calling(email, `{"to":"sam"}`)}}, chores...)...)
 				c := s.call()
 				s.model.Say("", toolCall(delegateTool, string(task("clerk", "mail him slowly").Arguments)))

@@ -156,6 +156,28 @@ func TestPlanRunsNothingAgainAfterARestart(t *testing.T) {
 	})
 }
 
+func TestPlanEndsWithItsLearnersAccess(t *testing.T) {
+	withTeam(t, func(m *team) {
+		both := siteFields{"assistants": []string{"tutor", "clerk"}}
+		site := m.addSite(both)
+		m.enterSite(site.ID, siteFields{"jwt": site.sign(nil)})
+		page, id := m.builds("a|clerk|mail sam", "b|clerk|read grades")
+		page.card()
+		for _, both["enabled"] = range []bool{false, true} {
+			m.asSiteAdmin(func() { m.do(http.MethodPut, "/v1/admin/sites/"+site.ID, siteSettings(both), nil) })
+		}
+		m.enterSite(site.ID, siteFields{"jwt": site.sign(nil)})
+		m.openTab(page.thread, "back").plan("stopped stopped stopped")
+
+		// The plan's choice of agent is checked again when a step starts.
+		m.asSiteAdmin(func() { m.do(http.MethodPut, "/v1/admin/sites/"+site.ID, siteSettings(nil), nil) })
+		m.enterSite(site.ID, siteFields{"jwt": site.sign(nil)})
+		equal(m.scene, "the retry", m.steer(id, "steps/b/retry"), http.StatusOK)
+		contains(m.scene, "the reason", m.openTab(page.thread, "again").activity("read grades", "failed").Result, `no longer be handed to "clerk"`)
+		m.wantRuns()
+	}, withLimits(func(l *config.Limits) { l.Agents = 1 }))
+}
+
 func TestPlanAndTaskByCommand(t *testing.T) {
 	withTeam(t, func(m *team) {
 		var listed struct{ Assistants []struct{ Commands []string } }

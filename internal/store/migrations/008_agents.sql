@@ -11,9 +11,11 @@ CREATE TABLE plans (
     title      TEXT NOT NULL,
     status     TEXT NOT NULL,
     steps      TEXT NOT NULL, -- JSON
+    starter    TEXT NOT NULL DEFAULT '', -- JSON: the learner as they were when they last set it going
     created_at BIGINT NOT NULL
 );
 CREATE INDEX plans_by_seq ON plans (thread_id, seq);
+CREATE INDEX plans_running ON plans (workspace) WHERE status = 'running';
 
 -- One run of an agent.
 CREATE TABLE activities (
