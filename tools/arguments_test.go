@@ -94,11 +94,11 @@ func TestModelNamesAreLegalDistinctAndIndependentOfOrder(t *testing.T) {
 func TestShortenKeepsCharactersWhole(t *testing.T) {
 	text := strings.Repeat("€", 100)
 	for limit := 50; limit < len(text); limit++ {
-		if got := shorten(text, limit); len(got) > limit || !utf8.ValidString(got) || !strings.HasSuffix(got, "has 300 bytes.]") {
+		if got := Shorten(text, limit); len(got) > limit || !utf8.ValidString(got) || !strings.HasSuffix(got, "has 300 bytes.]") {
 			t.Fatalf("at %d: %q", limit, got)
 		}
 	}
-	if got := shorten(text, len(text)); got != text {
+	if got := Shorten(text, len(text)); got != text {
 		t.Errorf("a text at the limit became %q", got)
 	}
 }

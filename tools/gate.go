@@ -77,7 +77,7 @@ type Caller struct {
 func (g *Gate) Run(ctx context.Context, caller Caller, stepID string, call llm.ToolCall) (Step, error) {
 	const longestName = 256
 	caller.Requester = cmp.Or(caller.Requester, caller.Learner.OutsideAgent)
-	name := shorten(call.Name, longestName)
+	name := Shorten(call.Name, longestName)
 	p := &passage{gate: g, caller: caller, tool: caller.Offered.byName[call.Name],
 		step: Step{ID: stepID, ModelName: name, Tool: name, Arguments: json.RawMessage(`{}`), Status: Waiting}}
 	refusal := p.check(call.Arguments)
@@ -213,7 +213,7 @@ func (p *passage) seekPermit(ctx context.Context) error {
 	}
 	const longestDescription = 1024
 	request := p.card(p.arguments)
-	request.Description = shorten(p.tool.Description, longestDescription)
+	request.Description = Shorten(p.tool.Description, longestDescription)
 	card, err := p.gate.approvals.Ask(ctx, request, p.caller.OnApproval)
 	switch {
 	case errors.Is(err, approval.ErrTooManyPending):
@@ -321,7 +321,7 @@ func (p *passage) commit(ctx context.Context, detach func() bool, stillLatest ch
 }
 
 func (p *passage) finish(ctx context.Context, status Status, run approval.Run, result string) Step {
-	p.step.Status, p.step.Result = status, shorten(result, int(p.gate.limits.ToolResultModel))
+	p.step.Status, p.step.Result = status, Shorten(result, int(p.gate.limits.ToolResultModel))
 	if p.unsure {
 		p.mend(run)
 	} else if err := p.gate.approvals.Persist(func() error { return p.record(ctx, p.step, run, unchecked) }); errors.Is(err, store.ErrAway) {

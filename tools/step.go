@@ -58,11 +58,8 @@ func (s Step) ForModel(callID string) llm.ToolResult {
 	return result
 }
 
-// Shorten is shorten.
-func Shorten(text string, limit int) string { return shorten(text, limit) }
-
-// shorten cuts text to at most limit bytes, on a character boundary, and says so.
-func shorten(text string, limit int) string {
+// Shorten cuts text to at most limit bytes, on a character boundary, and says so.
+func Shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
