@@ -32,15 +32,11 @@ type Service struct {
 	db         *store.DB
 	bus        *bus.Bus
 	maxPending int
-	abandoned  context.Context
-	abandon    context.CancelFunc
 }
 
 // NewService allows each learner maxPending open cards.
 func NewService(db *store.DB, b *bus.Bus, maxPending int) *Service {
-	s := &Service{Node: cluster.Alone(db), db: db, bus: b, maxPending: maxPending}
-	s.abandoned, s.abandon = context.WithCancel(context.Background())
-	return s
+	return &Service{Node: cluster.Alone(db), db: db, bus: b, maxPending: maxPending}
 }
 
 // Topic is woken whenever one of the learner's approvals changes.

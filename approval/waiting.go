@@ -2,24 +2,18 @@ package approval
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"time"
 
-	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
-const (
-	// recheckEvery bounds what a lost wake-up costs.
-	recheckEvery = 2 * time.Second
-	retryEvery   = time.Second
-	// longestOutage is how long a card's owner waits for the database to come back.
-	longestOutage = 2 * time.Minute
-)
+// recheckEvery bounds what a lost wake-up costs, and paces the tries while the database is away.
+const recheckEvery = 2 * time.Second
 
 // Ask publishes a card and waits until it ends. If ctx ends first the card is
 // cancelled, with ctx's cause as the reason. watch sees every form of it.
+// A database that is away is waited for, until the card's deadline.
 func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (Approval, error) {
 	changes := s.bus.Subscribe(0, req.ID)
 	defer changes.Close()
@@ -36,9 +30,8 @@ func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (A
 		case <-time.After(min(recheckEvery, time.Until(a.ExpiresAt))):
 		case <-ctx.Done():
 		}
-		var next Approval
-		switch err := s.Persist(func() (err error) { next, err = s.look(ctx, a); return err }); {
-		case errors.Is(err, store.ErrAway) && ctx.Err() == nil && time.Now().Before(a.ExpiresAt):
+		switch next, err := s.look(ctx, a); {
+		case err != nil && !errors.Is(err, store.ErrNotFound) && ctx.Err() == nil && time.Now().Before(a.ExpiresAt):
 		case err != nil: // neither a hang-up nor a paused microphone waits for the database
 			s.disown(a)
 			return a, err
@@ -60,22 +53,3 @@ func (s *Service) look(ctx context.Context, a Approval) (Approval, error) {
 	defer cancel()
 	return load(ctx, s.db, a.Learner, a.ID)
 }
-
-// Persist tries again until the database is back, so that a passing fault does
-// not leave a record open for good. It stops early for a refusal, a record that is gone, or at Abandon.
-func (s *Service) Persist(try func() error) error {
-	for began := time.Now(); ; {
-		err := try()
-		if _, refused := errors.AsType[*fault.Error](err); err == nil || refused || errors.Is(err, sql.ErrNoRows) || time.Since(began) >= longestOutage {
-			return err
-		}
-		select {
-		case <-time.After(retryEvery):
-		case <-s.abandoned.Done():
-			return err
-		}
-	}
-}
-
-// Abandon stops waiting for the database, as a server that shuts down must.
-func (s *Service) Abandon() { s.abandon() }

@@ -3,6 +3,7 @@ package realtime
 import (
 	"time"
 
+	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/realtime/prompts"
@@ -13,19 +14,28 @@ import (
 // There is one at a time, however many cards are open.
 type prompt struct {
 	kind    prompts.Kind
+	reminds bool
 	pending bool             // waiting for the provider to finish a reply
 	sound   *media.Utterance // played by the server
 }
 
 // onCallCard pauses the microphone and speaks the request while cards are open.
-func (c *conversation) onCallCard(opened, ended bool) {
+func (c *conversation) onCallCard(card approval.Approval, opened, ended bool) {
 	c.setPaused(c.cards.Open())
-	if (opened || ended) && c.call.prompt.kind == prompts.Reminder || !c.cards.Open() {
+	if (opened || ended) && c.call.prompt.reminds || !c.cards.Open() {
 		c.stopPrompt()
 	}
 	if opened && !c.prompting() {
-		c.call.prompt = prompt{kind: prompts.Request, pending: true}
+		c.call.prompt = prompt{kind: wordsFor(card, prompts.Request), pending: true}
 	}
+}
+
+// wordsFor returns usual, unless the card asks for an answer rather than approval.
+func wordsFor(card approval.Approval, usual prompts.Kind) prompts.Kind {
+	if card.Kind != "" {
+		return prompts.Question
+	}
+	return usual
 }
 
 func (c *conversation) prompting() bool {
@@ -60,7 +70,7 @@ func (c *conversation) advancePrompts(now time.Time) {
 	if card, due := c.cards.Due(now); due {
 		c.tellCaller(Event{Type: "approval.reminder", Approval: &card})
 		if !c.prompting() {
-			c.call.prompt = prompt{kind: prompts.Reminder, pending: true}
+			c.call.prompt = prompt{kind: wordsFor(card, prompts.Reminder), reminds: true, pending: true}
 		}
 	}
 	p := &c.call.prompt

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/media"
+	"github.com/sayso-voice/sayso/realtime/prompts"
 )
 
 // soundGrace is how long a call may be without an audio path. A client needs up
@@ -24,7 +25,7 @@ type call struct {
 	madeAt  time.Time
 	// agentCards are those of the thread's agents, which are announced and pause nothing.
 	agentCards  approval.Reminders
-	unannounced bool
+	unannounced *prompts.Kind
 	// The call ends at whichever of these comes first, or at a cap.
 	noSoundAt, idleAt time.Time
 	silentSince       time.Time

@@ -38,7 +38,7 @@ func (c *conversation) onAgentEvent(e Event) {
 	}
 	if card := e.Approval; card != nil {
 		if opened, _ := c.call.agentCards.Track(*card); opened {
-			c.call.unannounced = true
+			c.call.unannounced = new(wordsFor(*card, prompts.Request))
 		}
 	}
 	c.tellCaller(e)
@@ -51,8 +51,8 @@ func (c *conversation) announceAgents(now time.Time) bool {
 	if !call.agentCards.Open() || now.Before(c.turn.speakingUntil) {
 		return false
 	}
-	if call.unannounced && c.quiet(now) && !c.prompting() {
-		call.unannounced, call.prompt = false, prompt{kind: prompts.Request, pending: true}
+	if call.unannounced != nil && c.quiet(now) && !c.prompting() {
+		call.unannounced, call.prompt = nil, prompt{kind: *call.unannounced, pending: true}
 		if c.announcer() != nil {
 			c.turn.expectedUntil = now.Add(unaskedReplyWait) // no other reply is asked for until this one begins
 		}

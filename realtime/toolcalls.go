@@ -76,7 +76,7 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 
 	caller := tools.Caller{
 		Learner: c.learner, Assistant: c.assistant.Name, ThreadID: c.threadID, Scope: l.id, Offered: c.toolset, Window: approval.TextWindow,
-		NthInTurn: c.turn.toolCalls, Present: c.presence.wait,
+		LastSaid: c.transcript.lastSaid(), NthInTurn: c.turn.toolCalls, Present: c.presence.wait,
 		OnStep:     func(step tools.Step) { c.post(func() { c.onStep(t, step) }) },
 		OnApproval: func(card approval.Approval) { c.post(func() { c.onCard(t, card) }) },
 	}
@@ -128,7 +128,7 @@ func (c *conversation) onCard(t *toolCall, card approval.Approval) {
 func (c *conversation) trackCard(card approval.Approval) {
 	opened, ended := c.cards.Track(card)
 	if c.call != nil && c.ending == nil {
-		c.onCallCard(opened, ended)
+		c.onCallCard(card, opened, ended)
 	}
 	if c.agent != nil && c.ending == nil && (opened || ended) {
 		c.showWaiting()

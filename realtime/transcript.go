@@ -67,6 +67,15 @@ func (t *transcript) prepend(stored []*entry) {
 	t.entries = append(stored, t.entries...)
 }
 
+func (t *transcript) lastSaid() string {
+	for _, e := range slices.Backward(t.entries) {
+		if e.message.Role == roleUser {
+			return e.message.Text
+		}
+	}
+	return ""
+}
+
 func (t *transcript) tellLater(e *entry) {
 	if !e.untold {
 		e.untold, t.untold = true, append(t.untold, e)

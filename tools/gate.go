@@ -41,10 +41,7 @@ func NewGate(db *store.DB, b *bus.Bus, approvals *approval.Service, limits confi
 }
 
 // Abandon stops waiting for the tools that are running; their outcome becomes unknown.
-func (g *Gate) Abandon() {
-	g.abandon()
-	g.approvals.Abandon()
-}
+func (g *Gate) Abandon() { g.abandon() }
 
 // Caller is the conversation that a tool call comes from.
 type Caller struct {
@@ -59,6 +56,8 @@ type Caller struct {
 	Offered *Toolset
 	// Window is how long the learner has to answer a card.
 	Window time.Duration
+	// LastSaid is the learner's latest message, if there is one.
+	LastSaid string
 	// NthInTurn counts the tool calls since the learner last said something.
 	NthInTurn int
 	// Present returns once the learner's connection is up, or with ctx's cause.
@@ -324,7 +323,7 @@ func (p *passage) finish(ctx context.Context, status Status, run approval.Run, r
 	p.step.Status, p.step.Result = status, Shorten(result, int(p.gate.limits.ToolResultModel))
 	if p.unsure {
 		p.mend(run)
-	} else if err := p.gate.approvals.Persist(func() error { return p.record(ctx, p.step, run, unchecked) }); errors.Is(err, store.ErrAway) {
+	} else if err := p.record(ctx, p.step, run, unchecked); errors.Is(err, store.ErrAway) {
 		p.mend(run)
 	} else if err != nil {
 		p.gate.log.Error("a tool call's outcome could not be stored", "step", p.step.ID, "status", status, "error", err)

@@ -127,6 +127,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 
 	a.Engine = realtime.NewEngine(parts)
 	a.Node.OnOrphans(a.Engine.CloseOrphans)
+	a.openConnecting(parts)
 	provider, err := a.openAccounts(ctx, cfg, options, key)
 	if err != nil {
 		return nil, err

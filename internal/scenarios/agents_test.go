@@ -148,7 +148,9 @@ func TestAgentHasOnlyItsOwnToolsAsTheLearnerMay(t *testing.T) {
 		page := m.has(task("clerk", "mail sam"), task("dean", "mail kim"))
 		contains(m.scene, "a call to the tutor's tool", page.activity("mail sam", "succeeded").Steps[0].Result, "no such tool")
 		equal(m.scene, "a learner's agent's tools", toolNames(m.asked("mail sam")), delegateTool+" agents__give_up diary__write")
-		page.next("tool.finished", func(e event) bool { return e.Step.Status == "failed" && strings.Contains(string(e.Step.Arguments), "dean") })
+		page.next("tool.finished", func(e event) bool {
+			return e.Step.Status == "failed" && strings.Contains(string(e.Step.Arguments), "dean")
+		})
 		page.becomes("idle")
 
 		// A grant for an agent's tool outlives a look at the thread's grants.

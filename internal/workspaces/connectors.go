@@ -92,6 +92,14 @@ func (s *Service) SaveConnector(ctx context.Context, admin auth.Learner, id stri
 	})
 }
 
+// The bounds that the API's schema puts on a form, for callers that do not pass through it.
+const LongestURL, LongestDescription = 4096, 4000
+
+// CheckNewConnector says what SaveConnector would find wrong with the form. It dials nothing.
+func (s *Service) CheckNewConnector(admin auth.Learner, form ConnectorForm) error {
+	return s.readConnector(s.snapshot(admin.Workspace), &connector{}, form)
+}
+
 // readConnector lays a form over c.
 func (s *Service) readConnector(w *workspace, c *connector, form ConnectorForm) error {
 	var m mistakes

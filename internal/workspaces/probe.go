@@ -35,6 +35,7 @@ func (s *Service) Test(ctx context.Context, admin auth.Learner, form ConnectorTe
 	list := s.newListing(definitions)
 	if failure != nil {
 		out.OK, out.Cause, out.Message = false, outbound.CauseOf(failure), failure.Error()
+		out.OAuth = outbound.OffersOAuth(failure)
 	} else {
 		if form.ConnectorID == "" {
 			c.reviews.accept(list.all()) // as saving it will

@@ -66,6 +66,7 @@ type ConnectorTest struct {
 	OK      bool            `json:"ok"`
 	Cause   string          `json:"cause,omitempty" doc:"unauthorized, forbidden, redirect, not_mcp, blocked, tls, timeout, unreachable, credential_missing, credential_host, oauth_required or other."`
 	Message string          `json:"message,omitempty"`
+	OAuth   bool            `json:"oauth,omitempty" doc:"The server refused, and said where to sign in with OAuth."`
 	Tools   []ConnectorTool `json:"tools"`
 }
 

@@ -18,8 +18,8 @@ var files embed.FS
 
 // builtIn returns the default wording and recordings for a BCP 47 tag, and the
 // language that they are in: the tag's own, or else English.
-func builtIn(tag string) (language string, wording Wording, clips [kinds]media.Clip) {
-	var wordings map[string]Wording
+func builtIn(tag string) (language string, texts [kinds]string, clips [kinds]media.Clip) {
+	var wordings map[string]map[string]string
 	data, _ := files.ReadFile("wording.json")
 	must(json.Unmarshal(data, &wordings))
 
@@ -28,13 +28,13 @@ func builtIn(tag string) (language string, wording Wording, clips [kinds]media.C
 	if _, ok := wordings[base]; !ok {
 		language, base = "en", "en"
 	}
-	for kind, name := range [kinds]string{Request: "request", Reminder: "reminder"} {
+	for kind, name := range [kinds]string{Request: "request", Reminder: "reminder", Question: "question"} {
 		data, _ := files.ReadFile("recordings/" + base + "-" + name + ".wav")
 		clip, err := media.ReadWAV(bytes.NewReader(data))
 		must(err)
-		clips[kind] = clip
+		texts[kind], clips[kind] = wordings[base][name], clip
 	}
-	return language, wordings[base], clips
+	return language, texts, clips
 }
 
 // must is for the embedded files, which only a broken build can lack.

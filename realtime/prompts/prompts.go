@@ -1,4 +1,4 @@
-// Package prompts holds the two sentences that the server speaks while a card
+// Package prompts holds the sentences that the server speaks while a card
 // waits: in the assistant's own voice where its provider can render them, and
 // otherwise from recordings in the binary.
 package prompts
@@ -28,6 +28,7 @@ type Kind int
 const (
 	Request  Kind = iota // when a card appears
 	Reminder             // while it waits
+	Question             // for both, when the card is a form or a secure prompt
 	kinds
 )
 
@@ -55,9 +56,8 @@ type Set struct {
 
 // New does no I/O: see Warm.
 func New(provider voiceproviders.Provider, language string, custom Wording, log *slog.Logger) *Set {
-	spoken, standard, clips := builtIn(language)
-	s := &Set{log: cmp.Or(log, slog.Default()), clips: clips}
-	s.texts, s.languages = [kinds]string{standard.Request, standard.Reminder}, [kinds]string{spoken, spoken}
+	spoken, texts, clips := builtIn(language)
+	s := &Set{log: cmp.Or(log, slog.Default()), texts: texts, languages: [kinds]string{spoken, spoken, spoken}, clips: clips}
 	for kind, text := range [kinds]string{custom.Request, custom.Reminder} {
 		if text != "" {
 			s.texts[kind], s.languages[kind] = text, language

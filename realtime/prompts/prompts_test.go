@@ -18,7 +18,7 @@ import (
 	"github.com/sayso-voice/sayso/voiceproviders/offline"
 )
 
-var kinds = []prompts.Kind{prompts.Request, prompts.Reminder}
+var kinds = []prompts.Kind{prompts.Request, prompts.Reminder, prompts.Question}
 
 func recorded(language string) *prompts.Set {
 	return prompts.New(cascade.Text(), language, prompts.Wording{}, nil)
@@ -27,7 +27,7 @@ func recorded(language string) *prompts.Set {
 func TestEnglishRecordingsSayTheirWording(t *testing.T) {
 	set := recorded("en")
 	for _, kind := range kinds {
-		got, err := offline.Recognize(t.Context(), set.Clip(kind), set.Text(prompts.Request), set.Text(prompts.Reminder))
+		got, err := offline.Recognize(t.Context(), set.Clip(kind), set.Text(prompts.Request), set.Text(prompts.Reminder), set.Text(prompts.Question))
 		if err != nil || got != set.Text(kind) {
 			t.Errorf("heard %q (%v), want %q", got, err, set.Text(kind))
 		}
@@ -87,7 +87,7 @@ func TestRendersOnceInTheBackground(t *testing.T) {
 		}
 		warm(set, time.Hour)
 		warm(set, time.Hour)
-		if want := []string{"ja 承認してください", "en " + set.Text(prompts.Reminder)}; !slices.Equal(voice.asked, want) {
+		if want := []string{"ja 承認してください", "en " + set.Text(prompts.Reminder), "en " + set.Text(prompts.Question)}; !slices.Equal(voice.asked, want) {
 			t.Errorf("rendered %q, want %q", voice.asked, want)
 		}
 		for _, kind := range kinds {
@@ -124,7 +124,7 @@ func TestAnUnsupportedLanguageIsNotRetried(t *testing.T) {
 		set := prompts.New(voice, "es", prompts.Wording{}, nil)
 		defer set.Close()
 		warm(set, time.Hour)
-		if warm(set, time.Hour); len(voice.asked) != 2 || set.Clip(prompts.Request).Rate != 16000 {
+		if warm(set, time.Hour); len(voice.asked) != len(kinds) || set.Clip(prompts.Request).Rate != 16000 {
 			t.Errorf("asked for %q", voice.asked)
 		}
 	})

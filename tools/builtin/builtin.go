@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -16,7 +15,8 @@ import (
 // Tool is a definition and the function behind it.
 type Tool struct {
 	tools.Definition
-	run func(context.Context, tools.Request) (string, error)
+	prepare, run func(context.Context, tools.Request) (string, error)
+	release      func(context.Context, tools.Request)
 }
 
 // Func makes a tool whose schema is that of Args: a field is optional if it is
@@ -57,14 +57,14 @@ type source struct {
 func (s *source) Tools(context.Context) ([]tools.Definition, error) { return s.definitions, nil }
 
 func (s *source) Run(ctx context.Context, req tools.Request) (tools.Output, error) {
-	i := slices.IndexFunc(s.all, func(tool Tool) bool { return tool.Name == req.Tool })
-	if i < 0 {
+	run := s.named(req.Tool).run
+	if run == nil {
 		return tools.Output{}, fmt.Errorf("there is no tool %q", req.Tool)
 	}
 	if err := req.Commit(); err != nil {
 		return tools.Output{}, err
 	}
-	text, err := s.all[i].run(ctx, req)
+	text, err := run(ctx, req)
 	if err != nil {
 		return tools.Output{Text: err.Error(), Failed: true}, nil
 	}

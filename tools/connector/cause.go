@@ -53,6 +53,14 @@ func CauseOf(err error) string {
 	return "other"
 }
 
+// HeaderOf returns the headers of the HTTP answer that a failure was, if it was one.
+func HeaderOf(err error) http.Header {
+	if answer, ok := errors.AsType[*statusError](err); ok {
+		return answer.header
+	}
+	return nil
+}
+
 func timedOut(err error) bool {
 	timeout, ok := errors.AsType[net.Error](err)
 	return ok && timeout.Timeout()

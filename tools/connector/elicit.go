@@ -164,9 +164,8 @@ func (c *Connector) answer(ctx context.Context, s *session, request transport.JS
 	result := dismissed
 	if asking, own, done := s.switchboard.take(e.call, request.ID); own != nil {
 		defer done()
-		params, _ := json.Marshal(request.Params) // it came from JSON
 		var err error
-		if result, _, err = c.elicit(asking, own.ask, params); asking.Err() != nil {
+		if result, _, err = c.elicit(asking, own.ask, e.stream.params(request)); asking.Err() != nil {
 			return nil // the server waits for no reply
 		} else if err != nil {
 			return transport.NewJSONRPCErrorResponse(request.ID, mcp.INVALID_PARAMS, "The question could not be answered: "+err.Error(), nil)

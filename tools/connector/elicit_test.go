@@ -20,7 +20,7 @@ import (
 	"github.com/sayso-voice/sayso/tools/connector"
 )
 
-const seats = `{"type":"object","properties":{"seats":{"type":"integer"}}}`
+const seats = `{"type":"object","properties":{"seats":{"type":"integer"},"day":{"type":"string"}}}`
 
 var reserve = mcptest.Tool{Name: "reserve", Question: &mcptest.Question{Message: "Is the-api-key yours?", Schema: seats}}
 
@@ -60,8 +60,8 @@ func TestEachEndOfAQuestionReachesTheServer(t *testing.T) {
 		p.Add(reserve)
 		c, ctx := p.connect(connector.Config{Headers: map[string]string{"X-Api-Key": "the-api-key"}}), t.Context()
 		ask(ctx, c, "ada", "reserve", func(ctx context.Context, question approval.Question) (approval.Approval, error) {
-			if question.Message != "Is [secret] yours?" {
-				t.Errorf("the form says %q", question.Message)
+			if question.Message != "Is [secret] yours?" || string(question.Schema) != seats {
+				t.Errorf("the form says %q, with %s", question.Message, question.Schema)
 			}
 			time.Sleep(10 * time.Minute)
 			return fills(`{"seats":2}`)(ctx, question)

@@ -127,6 +127,9 @@ func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
 		e.status, e.header, e.reason = response.StatusCode, response.Header, reason
 	}
 	if mediaType(response.Header) == eventStream {
+		if carries && e.call != nil {
+			response.Body = e.stream.tee(response.Body)
+		}
 		response.Body = &eventMeter{ReadCloser: response.Body, budget: copiesPerEvent * l.maxBytes}
 	}
 	return response, nil

@@ -43,6 +43,10 @@ type session struct {
 // older transport would is tried over SSE, as the specification asks.
 func (c *Connector) connect() (*session, error) {
 	s, err := c.open(c.config.Transport == "sse")
+	if _, pinned := errors.AsType[mcp.UnsupportedProtocolVersionError](err); pinned && c.config.Transport != "sse" {
+		// The server knows of the stateless revisions but keeps to older ones, and mcp-go gives up on it.
+		s, err = c.open(false, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
+	}
 	if c.config.Transport != "sse" && hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed) {
 		if s, err := c.open(true); err == nil {
 			return s, nil
@@ -51,7 +55,7 @@ func (c *Connector) connect() (*session, error) {
 	return s, err
 }
 
-func (c *Connector) open(sse bool) (*session, error) {
+func (c *Connector) open(sse bool, options ...client.ClientOption) (*session, error) {
 	s := &session{changed: make(chan struct{}, 1)}
 	s.alive, s.kill = context.WithCancelCause(c.ctx)
 	s.fit, s.retire = context.WithCancelCause(s.alive)
@@ -63,7 +67,7 @@ func (c *Connector) open(sse bool) (*session, error) {
 		s.kill(err)
 		return nil, err
 	}
-	options := []client.ClientOption{client.WithManualInputRoundTrips()}
+	options = append(options, client.WithManualInputRoundTrips())
 	if stream, ok := inner.(*transport.SSE); ok {
 		options = append(options, client.WithProtocolVersion(mcp.LATEST_LEGACY_PROTOCOL_VERSION))
 		// Closing fails the calls that wait, and spares those whose answer has come.

@@ -19,6 +19,7 @@ type exchange struct {
 	commit    func() error
 	arguments json.RawMessage
 	call      *call
+	stream    verbatim
 
 	// claimed is set by the HTTP request that carries the message. Later ones in
 	// the same context only resume its stream or answer the server.

@@ -90,39 +90,50 @@ func (r row) shown(uses map[string][]Use) Credential {
 
 // Create stores a value, and the actor's consent that it goes to hosts.
 func (s *Store) Create(ctx context.Context, actor auth.Learner, name, value string, hosts []string, shared bool) (Credential, error) {
+	r, err := s.newRow(actor, name, value, hosts, shared)
+	if err != nil {
+		return Credential{}, err
+	}
+	err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return s.insert(ctx, tx, actor, r, "") })
+	return r.shown(s.Uses(actor.Workspace)), err
+}
+
+func (s *Store) newRow(actor auth.Learner, name, value string, hosts []string, shared bool) (row, error) {
 	if shared && !actor.Role.Administers() {
-		return Credential{}, fault.New(fault.Forbidden, "only an admin or owner may store a shared credential")
+		return row{}, fault.New(fault.Forbidden, "only an admin or owner may store a shared credential")
 	}
 	name, nameErr := cleanName(name)
 	value, valueErr := cleanValue(value)
 	hosts, hostsErr := cleanHosts(hosts)
 	if err := errors.Join(nameErr, valueErr, hostsErr); err != nil {
-		return Credential{}, err
+		return row{}, err
 	}
 	now := store.Now()
 	r := row{workspace: actor.Workspace, Credential: Credential{ID: store.NewID(), Name: name, Shared: shared, Owner: actor.ID, Hosts: hosts, CreatedAt: now, RotatedAt: now}}
 	if !shared {
 		r.learner = actor.ID
 	}
-	err := s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		siblings, err := load(ctx, tx, `learner = $2`, r.workspace, r.learner)
-		switch {
-		case err != nil:
-			return err
-		case slices.ContainsFunc(siblings, func(other row) bool { return other.Name == name }):
-			return &fault.Error{Kind: fault.Conflict, Field: "name", Message: fmt.Sprintf("there is already a credential named %q; rotate it to change its value", name)}
-		case len(siblings) >= most:
-			return fault.New(fault.Conflict, "the limit is %d credentials; delete one first", most)
-		}
-		_, err = tx.ExecContext(ctx, `INSERT INTO credentials (id, workspace, name, learner, owner, hosts, sealed, created_at, rotated_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8)`,
-			r.ID, r.workspace, name, r.learner, r.Owner, strings.Join(hosts, " "), s.Vault.Seal(r.context(), []byte(value)), now.UnixMicro())
-		if err != nil {
-			return err
-		}
-		return s.record(ctx, tx, actor, "create", r)
-	})
-	return r.shown(s.Uses(actor.Workspace)), err
+	r.sealed = s.Vault.Seal(r.context(), []byte(value))
+	return r, nil
+}
+
+func (s *Store) insert(ctx context.Context, tx *store.Tx, actor auth.Learner, r row, heldFor string) error {
+	siblings, err := load(ctx, tx, `learner = $2`, r.workspace, r.learner)
+	switch {
+	case err != nil:
+		return err
+	case slices.ContainsFunc(siblings, func(other row) bool { return other.Name == r.Name }):
+		return &fault.Error{Kind: fault.Conflict, Field: "name", Message: fmt.Sprintf("there is already a credential named %q; rotate it to change its value", r.Name)}
+	case len(siblings) >= most:
+		return fault.New(fault.Conflict, "the limit is %d credentials; delete one first", most)
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO credentials (id, workspace, name, learner, owner, hosts, sealed, created_at, rotated_at, held_for)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9)`,
+		r.ID, r.workspace, r.Name, r.learner, r.Owner, strings.Join(r.Hosts, " "), r.sealed, r.CreatedAt.UnixMicro(), heldFor)
+	if err != nil {
+		return err
+	}
+	return s.record(ctx, tx, actor, "create", r)
 }
 
 // Rotate replaces the value and, unless they are nil, the hosts. Whoever enters it

@@ -110,5 +110,8 @@ func (s *Service) retry(workspace string) {
 // timeout, unreachable, credential_missing, credential_host, oauth_required or other.
 func CauseOf(err error) string { return connector.CauseOf(err) }
 
+// OffersOAuth reports whether a connector failed by a refusal that says where to sign in.
+func OffersOAuth(err error) bool { return oauth.ChallengeOf(connector.HeaderOf(err)).Metadata != "" }
+
 // References returns the names of the credentials that headers use.
 func References(headers map[string]string) []string { return credentials.References(headers) }
