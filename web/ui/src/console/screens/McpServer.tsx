@@ -18,11 +18,12 @@ import { type ClientName, clients } from './mcpClients';
 /** An admin sees everyone's secrets here, and any other member their own. */
 export function McpServer() {
   const session = useSession();
-  const everyones = administers(session.role);
-  const path = everyones ? '/v1/admin/mcp-secrets' : '/v1/mcp-secrets';
+  const [list, remove] = administers(session.role)
+    ? (['GET /v1/admin/mcp-secrets', 'DELETE /v1/admin/mcp-secrets/{id}'] as const)
+    : (['GET /v1/mcp-secrets', 'DELETE /v1/mcp-secrets/{id}'] as const);
   const [creating, setCreating] = useState(false);
   const secrets = usePages(async (before) => {
-    const page = await api(`GET ${path}`, { query: { before } });
+    const page = await api(list, { query: { before } });
     return { rows: page.secrets ?? [], next: page.next };
   });
   const add = (
@@ -38,7 +39,7 @@ export function McpServer() {
       text: `It can no longer act as ${actsAs(secret)}, and its waiting requests are cancelled.`,
       action: 'Revoke secret',
       async run() {
-        await api(`DELETE ${path}/{id}`, { path: { id: secret.id } });
+        await api(remove, { path: { id: secret.id } });
         await secrets.reload();
         toast('Secret revoked');
       },
