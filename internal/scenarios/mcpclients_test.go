@@ -14,8 +14,10 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/sayso-voice/sayso/approval"
+	"github.com/sayso-voice/sayso/internal/app"
 	"github.com/sayso-voice/sayso/internal/testkit"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
+	"github.com/sayso-voice/sayso/internal/testkit/services"
 )
 
 // The client is another process, so this test has a real port and the real clock.
@@ -83,4 +85,53 @@ func TestMCPWithoutSessions(t *testing.T) {
 		contains(s, "the answer", <-answered, "Email sent.")
 		s.wantRuns("email_tutor {}")
 	}, func(s *scene) { s.cfg.Limits.MCPCalls = 1 })
+}
+
+func TestMCPNeedsNoStickyRouting(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "xai", cheapPasswords, func(s *scene) {
+		s.cfg.Database, s.cfg.Redis, s.cfg.SecretKey = services.Postgres(t), services.Redis(t), strings.Repeat("A", 43)+"="
+		s.cfg.Node.Listen = "127.0.0.1:0"
+	})
+	owner := s.setUpOperator()
+	s.learner = owner.Client
+	var manual struct{ ID string }
+	owner.must("POST", "/v1/admin/manual-connector", nil, &manual)
+	owner.must("POST", "/v1/admin/assistants", form{"name": "guide", "attachments": []form{{"connector_id": manual.ID}}}, nil)
+
+	cfg := s.cfg
+	cfg.Data = t.TempDir()
+	second, err := app.New(t.Context(), cfg, s.options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer second.Close()
+	here := owner.newOutsider(s, "Cursor")
+	there := &outsider{scene: &scene{T: t, network: s.network, address: s.network.Serve(t, second)}, token: here.token, session: here.session, lastID: 100}
+	s.until("both nodes know the tools", func() bool {
+		both := here.list() + there.list()
+		return strings.Count(both, grades) == 2 && strings.Count(both, "sayso_docs__read") == 2
+	})
+	there.want(there.call("sayso_docs__read_manual", `{"address":"mcp"}`), false, "# Sayso as an MCP server")
+
+	waiting := there.call(email, `{"to":"sam"}`)
+	s.decide(here.card().ID, "approve")
+	there.want(waiting, false, "Email sent.")
+	here.lastID = waiting.id - 1
+	here.want(here.call(email, `{"to":"sam"}`), false, "Email sent.")
+
+	s.model.Say("Hello.")
+	s.model.Say("Again.")
+	thread := here.want(here.call("ask_assistant", `{"message":"Hi."}`), false, "Hello.").Result.StructuredContent.ThreadID
+	there.lastID = 200
+	there.want(there.call("ask_assistant", `{"message":"Hi.","thread_id":"`+thread+`"}`), false, "Again.")
+
+	for _, end := range []func(){func() { here.cancel(there.lastID) }, func() { owner.must("DELETE", "/v1/mcp-secrets/"+here.secretID, nil, nil) }} {
+		waiting = there.call(email, `{}`)
+		id := here.card().ID
+		end()
+		there.want(waiting, true, "The MCP client")
+		s.until("the card is cancelled", func() bool { return s.approval(id).State == approval.Cancelled })
+	}
+	s.wantRuns(`email_tutor {"to":"sam"}`)
 }
