@@ -425,7 +425,9 @@ func (d *desk) offered(role auth.Role) string {
 	}
 	var names []string
 	for _, tool := range coach.Catalog.Toolset(d.Context(), learner).Offered {
-		names = append(names, tool.Title)
+		if !strings.HasPrefix(tool.Name, "sayso_") { // admins also have the server's own
+			names = append(names, tool.Title)
+		}
 	}
 	return strings.Join(names, " ")
 }

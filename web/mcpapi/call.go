@@ -155,7 +155,9 @@ func (c *call) notify(progress int, status string) {
 // onCard tells the client what its call waits for. It never waits for the client.
 func (c *call) onCard(card approval.Approval) {
 	status := "Working."
-	if card.State == approval.Pending {
+	if card.State == approval.Pending && card.Kind != "" {
+		status = fmt.Sprintf("Waiting for the user to answer a question from %s, in Sayso at %s/", card.Tool, c.who.BaseURL)
+	} else if card.State == approval.Pending {
 		status = fmt.Sprintf("Waiting for the user's approval of %s, in Sayso at %s/", card.Tool, c.who.BaseURL)
 	}
 	select {
