@@ -1,6 +1,7 @@
 package realtime
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -88,17 +89,20 @@ func (e *Engine) DeleteThread(ctx context.Context, learner auth.Learner, id stri
 // vacate ends a thread's conversations, and waits until all that they did is
 // stored, including the outcome of a tool that is still running.
 func (e *Engine) vacate(ctx context.Context, learner auth.Learner, threadID string) error {
-	for _, c := range e.conversationsOf(learner) {
-		if c.threadID != threadID {
+	ctx, cancel := context.WithTimeout(ctx, e.Limits.ToolRunTime+takeover)
+	defer cancel()
+	_, err := e.on.vacate.Everywhere(ctx, owned{learner.Key(), threadID}) // a tool outlasts its conversation's lease
+	return err
+}
+
+func (e *Engine) vacateHere(ctx context.Context, thread owned) error {
+	for _, c := range e.conversationsOf(thread.Learner) {
+		if c.threadID != thread.ID {
 			continue
 		}
 		c.post(func() { c.end(endHangUp, "The thread was deleted.") })
-		for _, done := range []chan struct{}{c.stopped, c.stored} {
-			select {
-			case <-done:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+		if err := cmp.Or(await(ctx, c.stopped), await(ctx, c.stored)); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/fault"
 )
 
@@ -30,37 +31,10 @@ func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID string
 	if err := e.Caps.CheckTokens(ctx, learner); err != nil {
 		return message, err
 	}
-	text, err := e.admitText(ctx, learner, req.Text)
-	if err != nil {
+	if req.Text, err = e.admitText(ctx, learner, req.Text); err != nil {
 		return message, err
 	}
-	stored := make(chan error, 1)
-	var c *conversation
-	for err = ErrEnded; errors.Is(err, ErrEnded); {
-		if c, err = e.conversationFor(learner, assistant, threadID, c); err != nil {
-			return message, err
-		}
-		err = c.ask(func() (err error) {
-			if c.call != nil && c.call.client == nil {
-				c.end(endDropped, "The connection was lost.") // nobody would hear the answer
-				return ErrEnded
-			}
-			if learner.OutsideAgent != "" && c.learner.OutsideAgent == "" { // its words would get the tools of the learner in person
-				return fault.New(fault.Conflict, "the user is talking in this thread; try again later")
-			}
-			if c.call == nil {
-				c.page = req.Page
-				c.checkPage()
-			}
-			c.setPageContext(req.Context)
-			message, err = c.typed(text, stored)
-			return err
-		})
-	}
-	if err != nil {
-		return message, err
-	}
-	return message, <-stored
+	return e.deliver(ctx, learner, assistant, delivery{ThreadID: threadID, Words: &req, FromAgent: learner.OutsideAgent != ""})
 }
 
 func (e *Engine) cleanText(text string) (string, error) {
@@ -74,8 +48,8 @@ func (e *Engine) cleanText(text string) (string, error) {
 }
 
 // conversationFor returns the thread's conversation. If it has none, or only one
-// that is known to have ended, a text reply is started.
-func (e *Engine) conversationFor(learner auth.Learner, assistant *Assistant, threadID string, ended *conversation) (*conversation, error) {
+// that is known to have ended, a text reply is started, which keeps lease.
+func (e *Engine) conversationFor(learner auth.Learner, assistant *Assistant, threadID string, ended *conversation, lease *cluster.Lease) (*conversation, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if c := e.byThread[threadID]; c != nil && c != ended {
@@ -95,6 +69,7 @@ func (e *Engine) conversationFor(learner auth.Learner, assistant *Assistant, thr
 	}
 	c := e.newConversation(learner, assistant, threadID, "")
 	c.failover, c.connectAt = e.textOnly(), time.Now()
+	c.hold(lease)
 	e.start(c)
 	return c, nil
 }
@@ -104,9 +79,18 @@ func (e *Engine) Stop(ctx context.Context, learner auth.Learner, threadID string
 	if _, err := e.Thread(ctx, learner, threadID); err != nil {
 		return err
 	}
-	e.mu.Lock()
-	c := e.byThread[threadID]
-	e.mu.Unlock()
+	node, err := e.Node.Holder(ctx, threadID)
+	if err == nil {
+		_, err = e.on.stop.On(ctx, node, threadID)
+	}
+	if errors.Is(err, cluster.ErrGone) {
+		return nil
+	}
+	return err
+}
+
+func (e *Engine) stopHere(ctx context.Context, threadID string) error {
+	c := e.conversationIn(threadID)
 	if c == nil {
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/caps"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/tools"
 )
@@ -25,10 +26,13 @@ type conversation struct {
 	id        string
 	learner   auth.Learner
 	assistant *Assistant
-	threadID  string // empty in an unbound call
+	threadID  string         // empty in an unbound call
+	lease     *cluster.Lease // on the thread, until the transcript is stored
 	log       *slog.Logger
 	// inbox is unbuffered: what the loop accepts, it runs.
 	inbox chan func()
+	// term ends if the other nodes take this one for dead.
+	term context.Context
 	// ctx ends with the conversation; its cause is what open cards are told.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -43,6 +47,7 @@ type conversation struct {
 	call        *call  // nil in text chat
 	page        string // the page that asked, if known
 	pageContext string // what that page shows
+	far         farPage
 	ending      *CallEnded
 	writes      chan write
 	unrecorded  bool // a write failed
@@ -67,7 +72,8 @@ func (e *Engine) newConversation(learner auth.Learner, assistant *Assistant, thr
 		settled: make(chan struct{}), stored: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	c.log = e.Log.With("conversation", c.id, "workspace", learner.Workspace, "assistant", assistant.Name)
-	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	c.term = e.Node.Term()
+	c.ctx, c.cancel = context.WithCancelCause(c.term)
 	c.state.Store(stateThinking)
 	return c
 }
@@ -111,6 +117,10 @@ func (c *conversation) run(previous *conversation) {
 		close(c.stored)
 	})
 	c.workers.Go(func() { c.load(previous) })
+	if c.call != nil && c.engine.Node.Several() {
+		c.workers.Go(c.signpost)
+	}
+	defer context.AfterFunc(c.term, func() { c.post(func() {}) })() // for checkDeadlines
 	if c.call != nil && c.threadID != "" && len(c.assistant.Delegates) > 0 {
 		c.workers.Go(c.overhear)
 	}
@@ -144,10 +154,7 @@ func (c *conversation) run(previous *conversation) {
 // load fetches what a session starts from.
 func (c *conversation) load(previous *conversation) {
 	if previous != nil {
-		_ = previous.ask(func() error {
-			previous.end(endReplaced, "The conversation went on somewhere else.")
-			return nil
-		})
+		previous.post(previous.giveWay)
 		<-previous.stored
 	}
 	changes := c.engine.Bus.Subscribe(0, c.threadID)
@@ -207,6 +214,8 @@ func due(at, now time.Time) bool { return !at.IsZero() && !now.Before(at) }
 
 func (c *conversation) checkDeadlines(now time.Time) {
 	switch {
+	case c.term.Err() != nil:
+		c.end(endShutdown, context.Cause(c.term).Error())
 	case c.unrecorded:
 		c.fail("storage", "The server could not store the conversation.")
 	case due(c.presence.giveUpAt, now):

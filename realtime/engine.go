@@ -46,20 +46,27 @@ type Parts struct {
 // Engine starts conversations and knows which are live.
 type Engine struct {
 	Parts
+	on      methods
 	running sync.WaitGroup
+	// patient ends when a closing engine stops waiting for the database.
+	patient context.Context
+	giveUp  context.CancelFunc
 
 	mu        sync.Mutex
 	closing   bool
 	calls     map[string]*Call
 	byThread  map[string]*conversation
 	byLearner map[string][]*conversation
-	pages     map[pageKey]int // open event streams
+	pages     map[owned]int // open event streams
 }
 
 // NewEngine returns an engine with no conversations.
 func NewEngine(parts Parts) *Engine {
-	return &Engine{Parts: parts, calls: map[string]*Call{}, byThread: map[string]*conversation{},
-		byLearner: map[string][]*conversation{}, pages: map[pageKey]int{}}
+	e := &Engine{Parts: parts, calls: map[string]*Call{}, byThread: map[string]*conversation{},
+		byLearner: map[string][]*conversation{}, pages: map[owned]int{}}
+	e.patient, e.giveUp = context.WithCancel(context.Background())
+	e.handleNodes()
+	return e
 }
 
 // Assistant finds an assistant in the learner's workspace.
@@ -109,6 +116,9 @@ func (e *Engine) releaseCall(c *conversation) {
 }
 
 func (e *Engine) releaseThread(c *conversation) {
+	if c.lease != nil {
+		c.lease.Release()
+	}
 	e.mu.Lock()
 	if e.byThread[c.threadID] == c {
 		delete(e.byThread, c.threadID)
@@ -117,19 +127,10 @@ func (e *Engine) releaseThread(c *conversation) {
 	e.Bus.Wake(c.threadID)
 }
 
-func (e *Engine) threadState(threadID string) State {
+func (e *Engine) conversationsOf(learnerKey string) []*conversation {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if c := e.byThread[threadID]; c != nil {
-		return c.currentState()
-	}
-	return stateIdle
-}
-
-func (e *Engine) conversationsOf(learner auth.Learner) []*conversation {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return slices.Clone(e.byLearner[learner.Key()])
+	return slices.Clone(e.byLearner[learnerKey])
 }
 
 // Close ends every conversation and waits for them. Tools that are running get a
@@ -147,5 +148,6 @@ func (e *Engine) Close() {
 		c.post(func() { c.end(endShutdown, "The server is shutting down.") })
 	}
 	defer time.AfterFunc(toolGrace, e.Gate.Abandon).Stop()
+	defer time.AfterFunc(toolGrace, e.giveUp).Stop()
 	e.running.Wait()
 }

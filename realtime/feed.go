@@ -3,10 +3,12 @@ package realtime
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/store"
 )
 
 // Position is where a client wants its event stream to start.
@@ -36,6 +38,7 @@ func (e *Engine) Follow(ctx context.Context, learner auth.Learner, from Position
 	}
 	heartbeat := time.NewTicker(HeartbeatInterval)
 	defer heartbeat.Stop()
+	var retry <-chan time.Time
 	for {
 		var err error
 		select {
@@ -43,6 +46,8 @@ func (e *Engine) Follow(ctx context.Context, learner auth.Learner, from Position
 			return nil
 		case <-heartbeat.C:
 			err = send(Heartbeat())
+		case <-retry:
+			err = f.catchUp(ctx)
 		case live := <-signals.Live:
 			err = send(json.RawMessage(live))
 		case <-signals.Changed:
@@ -54,7 +59,9 @@ func (e *Engine) Follow(ctx context.Context, learner auth.Learner, from Position
 				err = f.catchUp(ctx)
 			}
 		}
-		if err != nil {
+		if errors.Is(err, store.ErrAway) { // the stream stays, since it is also its page's presence
+			retry = time.After(store.ErrAway.RetryAfter)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -71,7 +78,7 @@ type feed struct {
 const feedBatch = 200
 
 func (f *feed) start(ctx context.Context) error {
-	f.state = f.engine.threadState(f.ThreadID)
+	f.state = f.engine.threadState(ctx, f.ThreadID, stateIdle)
 	if err := f.sendStored(ctx); err != nil {
 		return err
 	}
@@ -95,7 +102,7 @@ func (f *feed) start(ctx context.Context) error {
 
 func (f *feed) catchUp(ctx context.Context) error {
 	// The state is read first and sent last, so "idle" never overtakes the reply.
-	state := f.engine.threadState(f.ThreadID)
+	state := f.engine.threadState(ctx, f.ThreadID, f.state)
 	if err := f.sendStored(ctx); err != nil {
 		return err
 	}

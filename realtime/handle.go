@@ -99,10 +99,5 @@ func (c *conversation) stop(ctx context.Context, f func(*conversation)) error {
 	if !ended {
 		return nil
 	}
-	select {
-	case <-c.settled:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return await(ctx, c.settled)
 }

@@ -30,18 +30,10 @@ func (c *conversation) tellOutcome(stepID, tool string, status Progress, report 
 func (e *Engine) reportPlan(learner auth.Learner, p Plan) {
 	learner.Delegated = false
 	assistant, err := e.ThreadAssistant(context.Background(), learner, p.threadID)
-	for c := (*conversation)(nil); err == nil; {
-		if c, err = e.conversationFor(learner, assistant, p.threadID, c); err != nil {
-			break
-		}
-		if c.ask(func() error {
-			c.tellOutcome(p.stepID, planTool, p.Status, p.report())
-			return nil
-		}) == nil {
-			return
-		}
+	if err == nil {
+		_, err = e.deliver(context.Background(), learner, assistant, delivery{ThreadID: p.threadID, StepID: p.stepID, Status: p.Status, Report: p.report()})
 	}
-	if !errors.Is(err, ErrClosing) {
+	if err != nil && !errors.Is(err, ErrClosing) {
 		e.Log.Warn("the assistant could not be told that a plan ended", "plan", p.ID, "error", err)
 	}
 }

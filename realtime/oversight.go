@@ -1,15 +1,14 @@
 package realtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
-	"github.com/sayso-voice/sayso/internal/store"
 )
 
 // LiveCall is a call as an admin sees it.
@@ -34,36 +33,80 @@ func (e *Engine) conversationsIn(workspace string, match func(*conversation) boo
 	return found
 }
 
-// LiveCalls lists a workspace's calls, newest first.
-func (e *Engine) LiveCalls(workspace string) []LiveCall {
-	calls := []LiveCall{}
+// LiveCalls lists a workspace's calls, newest first. Those of a node that does not answer are left out.
+func (e *Engine) LiveCalls(ctx context.Context, workspace string) []LiveCall {
+	ctx, cancel := context.WithTimeout(ctx, 3*glance)
+	defer cancel()
+	byNode, _ := e.on.liveCalls.Everywhere(ctx, workspace)
+	calls := append([]LiveCall{}, slices.Concat(byNode...)...)
+	slices.SortFunc(calls, func(a, b LiveCall) int { return strings.Compare(b.ID, a.ID) })
+	return calls
+}
+
+func (e *Engine) liveCallsHere(workspace string) (calls []LiveCall) {
 	for _, c := range e.conversationsIn(workspace, func(c *conversation) bool { return e.calls[c.id] != nil }) {
 		(&Call{conversation: c}).do(func(c *conversation) {
 			calls = append(calls, LiveCall{CallInfo: c.callInfo(), User: c.learner.ID, Email: c.learner.Email, State: c.currentState(), StartedAt: c.call.madeAt})
 		})
 	}
-	slices.SortFunc(calls, func(a, b LiveCall) int { return strings.Compare(b.ID, a.ID) })
 	return calls
+}
+
+// talker is whose a conversation is.
+type talker struct {
+	Conversation string
+	Learner      auth.Learner
+}
+
+// dismissal ends some of a workspace's conversations.
+type dismissal struct {
+	Workspace, Message string
+	Conversations      map[string]bool
+	OnlyCalls          bool
 }
 
 // EndCall hangs up one of a workspace's calls for an admin, and says whose it was.
 func (e *Engine) EndCall(ctx context.Context, workspace, id string) (auth.Learner, error) {
-	found := e.conversationsIn(workspace, func(c *conversation) bool { return c.id == id && e.calls[id] != nil })
-	if len(found) == 0 {
-		return auth.Learner{}, fmt.Errorf("live call %w", store.ErrNotFound)
+	node, err := e.CallNode(ctx, id)
+	if err != nil {
+		return auth.Learner{}, err
 	}
-	return found[0].learner, endEach(ctx, found, "An admin ended the call.")
+	ended, err := e.on.endForAdmin.On(ctx, node, dismissal{workspace, "An admin ended the call.", map[string]bool{id: true}, true})
+	if len(ended) == 0 {
+		return auth.Learner{}, cmp.Or(err, errNoCall)
+	}
+	return ended[0].Learner, err
 }
 
-// EndAll ends the calls and text replies of the matching learners, and tells them message.
+// EndAll ends the calls and text replies of the matching learners on every node, and tells them
+// message. match may be called from several goroutines, and sees only what a Learner's JSON holds.
 func (e *Engine) EndAll(ctx context.Context, workspace string, match func(auth.Learner) bool, message string) error {
-	return endEach(ctx, e.conversationsIn(workspace, func(c *conversation) bool { return match(c.learner) }), message)
+	return e.Node.OnEach(ctx, func(node string) error {
+		talkers, err := e.on.talkers.On(ctx, node, workspace)
+		matching := map[string]bool{}
+		for _, t := range talkers {
+			if match(t.Learner) {
+				matching[t.Conversation] = true
+			}
+		}
+		if len(matching) > 0 {
+			_, err = e.on.endForAdmin.On(ctx, node, dismissal{Workspace: workspace, Message: message, Conversations: matching})
+		}
+		return err
+	})
 }
 
-func endEach(ctx context.Context, conversations []*conversation, message string) error {
-	var errs []error
-	for _, c := range conversations {
-		errs = append(errs, c.stop(ctx, func(c *conversation) { c.end(endByAdmin, message) }))
+func (e *Engine) talkersHere(workspace string) (all []talker) {
+	for _, c := range e.conversationsIn(workspace, func(*conversation) bool { return true }) {
+		all = append(all, talker{c.id, c.learner})
 	}
-	return errors.Join(errs...)
+	return all
+}
+
+func (e *Engine) endHere(ctx context.Context, d dismissal) (ended []talker, err error) {
+	for _, c := range e.conversationsIn(d.Workspace, func(c *conversation) bool { return d.Conversations[c.id] && (!d.OnlyCalls || e.calls[c.id] != nil) }) {
+		ended = append(ended, talker{c.id, c.learner})
+		err = errors.Join(err, c.stop(ctx, func(c *conversation) { c.end(endByAdmin, d.Message) }))
+	}
+	return ended, err
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/cluster"
 )
 
-// pageKey is one browser page of one learner. A text reply has no socket of its
-// own, so the event stream of the page that asked stands for the learner's presence.
-type pageKey struct{ learner, page string }
+// A text reply has no socket of its own, so the event stream of the page that
+// asked stands for the learner's presence. That stream may be on any node.
+
+func pagesTopic(learner auth.Learner) string { return "pages:" + learner.Key() }
 
 // OpenPage counts a page as connected until leave is called.
 func (e *Engine) OpenPage(learner auth.Learner, page string) (leave func()) {
@@ -17,31 +19,52 @@ func (e *Engine) OpenPage(learner auth.Learner, page string) (leave func()) {
 		if page == "" {
 			return
 		}
-		key := pageKey{learner.Key(), page}
+		key := owned{learner.Key(), page}
 		e.mu.Lock()
 		if e.pages[key] += change; e.pages[key] == 0 {
 			delete(e.pages, key)
 		}
 		e.mu.Unlock()
-		for _, c := range e.conversationsOf(learner) {
+		for _, c := range e.conversationsOf(key.Learner) {
 			c.post(c.checkPage)
 		}
+		e.Bus.Wake(pagesTopic(learner))
 	}
 	count(+1)
 	return func() { count(-1) }
 }
 
+func (e *Engine) hasPage(page owned) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.pages[page] > 0
+}
+
 // ClosePage ends the calls and text replies that a page asked for.
 func (e *Engine) ClosePage(ctx context.Context, learner auth.Learner, page string) error {
+	if page == "" {
+		return nil
+	}
+	_, err := e.on.closePage.Everywhere(ctx, owned{learner.Key(), page})
+	return err
+}
+
+func (e *Engine) closePageHere(ctx context.Context, page owned) error {
 	var errs []error
-	for _, c := range e.conversationsOf(learner) {
+	for _, c := range e.conversationsOf(page.Learner) {
 		errs = append(errs, c.stop(ctx, func(c *conversation) {
-			if c.page == page && page != "" {
+			if c.page == page.ID {
 				c.end(endHangUp, "The page was closed.")
 			}
 		}))
 	}
 	return errors.Join(errs...)
+}
+
+// farPage is what a conversation's loop knows of a page on another node.
+type farPage struct {
+	sought, found string
+	seek          chan struct{} // nil until the first is sought
 }
 
 // checkPage brings a text conversation's presence up to date. One asked for by a
@@ -50,8 +73,46 @@ func (c *conversation) checkPage() {
 	if c.call != nil {
 		return
 	}
-	c.engine.mu.Lock()
-	connected := c.engine.pages[pageKey{c.learner.Key(), c.page}] > 0
-	c.engine.mu.Unlock()
-	c.presence.set(connected || c.page == "")
+	here := c.page == "" || c.engine.hasPage(owned{c.learner.Key(), c.page})
+	c.presence.set(here || c.far.found == c.page)
+	if here || c.far.sought == c.page || !c.engine.Node.Several() {
+		return
+	}
+	if c.far.sought = c.page; c.far.seek == nil {
+		seek := make(chan struct{}, 1)
+		c.far.seek = seek
+		c.workers.Go(func() { c.watchPage(seek) })
+	}
+	select {
+	case c.far.seek <- struct{}{}:
+	default:
+	}
+}
+
+// watchPage asks the other nodes for the page whenever one of the learner's comes or goes. It runs beside the loop.
+func (c *conversation) watchPage(seek <-chan struct{}) {
+	changes := c.engine.Bus.Subscribe(0, pagesTopic(c.learner))
+	defer changes.Close()
+	for {
+		select {
+		case <-seek:
+		case <-changes.Changed:
+		case <-c.ctx.Done():
+			return
+		}
+		var page string
+		_ = c.ask(func() error {
+			page = c.far.sought
+			return nil
+		})
+		ctx, cancel := context.WithTimeout(c.ctx, glance)
+		if node, _ := cluster.Find(ctx, c.engine.on.hasPage, owned{c.learner.Key(), page}); node == "" { // nor is it on a node that does not answer
+			page = ""
+		}
+		cancel()
+		c.post(func() {
+			c.far.found = page
+			c.checkPage()
+		})
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/media"
@@ -50,6 +51,15 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	if err != nil {
 		return CallInfo{}, err
 	}
+	lease, err := e.seizeThread(ctx, threadID)
+	if err != nil {
+		return CallInfo{}, err
+	}
+	defer func() {
+		if err != nil {
+			lease.Release()
+		}
+	}()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if err := e.roomForCall(); err != nil {
@@ -65,6 +75,7 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	c.presence.set(false)
 	info := c.callInfo()
 	e.calls[c.id] = &Call{conversation: c, Stream: stream}
+	c.hold(lease)
 	e.start(c)
 	return info, nil
 }
@@ -98,12 +109,52 @@ func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req Ca
 	return thread.ID, err
 }
 
-// Call finds one of the learner's live calls.
+var errNoCall = fmt.Errorf("live call %w", store.ErrNotFound)
+
+// Call finds one of the learner's live calls on this node. CallNode knows of the others.
 func (e *Engine) Call(learner auth.Learner, id string) (*Call, error) {
+	return e.callHere(owned{learner.Key(), id})
+}
+
+func (e *Engine) callHere(which owned) (*Call, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if call := e.calls[id]; call != nil && call.conversation.learner.Key() == learner.Key() {
+	if call := e.calls[which.ID]; call != nil && call.conversation.learner.Key() == which.Learner {
 		return call, nil
 	}
-	return nil, fmt.Errorf("live call %w", store.ErrNotFound)
+	return nil, errNoCall
+}
+
+// HangUp is Call.HangUp for a call on any node.
+func (e *Engine) HangUp(ctx context.Context, learner auth.Learner, id string) error {
+	return e.onCall(ctx, e.on.hangUp, learner, id)
+}
+
+// ContinueInText is Call.ContinueInText for a call on any node.
+func (e *Engine) ContinueInText(ctx context.Context, learner auth.Learner, id string) error {
+	return e.onCall(ctx, e.on.goOnInText, learner, id)
+}
+
+func (e *Engine) onCall(ctx context.Context, method cluster.Method[owned, struct{}], learner auth.Learner, id string) error {
+	node, err := e.CallNode(ctx, id)
+	if err == nil {
+		_, err = method.On(ctx, node, owned{learner.Key(), id})
+	}
+	return err
+}
+
+func (e *Engine) hangUpHere(ctx context.Context, which owned) error {
+	call, err := e.callHere(which)
+	if err != nil {
+		return err
+	}
+	return call.HangUp(ctx)
+}
+
+func (e *Engine) continueInTextHere(_ context.Context, which owned) error {
+	call, err := e.callHere(which)
+	if err == nil {
+		call.ContinueInText()
+	}
+	return err
 }

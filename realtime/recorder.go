@@ -7,7 +7,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
-// recorderBacklog is how many writes may wait for a slow database before the
+// recorderBacklog is how many writes may wait for a slow or absent database before the
 // conversation is ended rather than left to lose its transcript.
 const recorderBacklog = 256
 
@@ -33,9 +33,13 @@ func (c *conversation) record(w write) {
 }
 
 // runRecorder stores the conversation's writes in order, until the loop closes the queue.
+// It waits out an absence of the database, so the call goes on.
 func (c *conversation) runRecorder(writes <-chan write) {
+	var err error
 	for w := range writes {
-		err := c.engine.DB.WriteFor(c.ctx, c.learner.Key(), w.change)
+		if !errors.Is(err, store.ErrAway) { // otherwise the server is closing, and has given up on it
+			err = c.engine.Node.Insist(c.engine.patient, c.learner.Key(), w.change)
+		}
 		if w.done != nil {
 			w.done <- err
 		}

@@ -61,8 +61,11 @@ func (t *transcript) add(e *entry) *entry {
 // prepend puts what was stored before the conversation began ahead of the rest.
 func (t *transcript) prepend(stored []*entry) {
 	if len(t.entries) > 0 {
-		first := t.entries[0].id()
-		stored = slices.DeleteFunc(stored, func(e *entry) bool { return e.id() >= first })
+		own := map[string]bool{} // not told by order: another node's clock may be ahead
+		for _, e := range t.entries {
+			own[e.id()] = true
+		}
+		stored = slices.DeleteFunc(stored, func(e *entry) bool { return own[e.id()] })
 	}
 	t.entries = append(stored, t.entries...)
 }

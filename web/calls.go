@@ -21,19 +21,11 @@ func (s *Server) routeCalls() {
 
 	api.Route(s.Router, http.StatusNoContent, http.MethodDelete, "/v1/calls/{id}", "Hang up",
 		func(ctx context.Context, learner auth.Learner, in *api.ByID) (api.None, error) {
-			call, err := s.Engine.Call(learner, in.ID)
-			if err == nil {
-				err = call.HangUp(ctx)
-			}
-			return api.None{}, err
+			return api.None{}, s.Engine.HangUp(ctx, learner, in.ID)
 		})
 
 	api.Route(s.Router, http.StatusNoContent, http.MethodPost, "/v1/calls/{id}/continue-in-text", "End the audio and keep the open cards",
-		func(_ context.Context, learner auth.Learner, in *api.ByID) (api.None, error) {
-			call, err := s.Engine.Call(learner, in.ID)
-			if err == nil {
-				call.ContinueInText()
-			}
-			return api.None{}, err
+		func(ctx context.Context, learner auth.Learner, in *api.ByID) (api.None, error) {
+			return api.None{}, s.Engine.ContinueInText(ctx, learner, in.ID)
 		})
 }

@@ -69,7 +69,7 @@ func (s *Server) whileSignedIn(ctx context.Context, token string) (_ context.Con
 				return
 			}
 			_, _, err := s.Verify(ctx, token)
-			if _, refused := errors.AsType[*fault.Error](err); refused {
+			if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind != fault.Unavailable {
 				return
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync"
+	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
@@ -62,7 +63,7 @@ func New(options Options) *Server {
 	s.routeAgents()
 	s.routeCalls()
 	s.routeApprovals()
-	s.routeLive("/v1/calls/{id}/socket", "The call's WebSocket: control, events and, if chosen, audio", s.serveCallSocket)
+	s.routeLive("/v1/calls/{id}/socket", "The call's WebSocket: control, events and, if chosen, audio", s.routeCallSocket)
 	s.routeLive("/v1/events", "Follow the learner's approvals and one thread, by WebSocket or server-sent events", s.serveEvents)
 	s.routeFiles()
 	return s
@@ -91,16 +92,24 @@ func (s *Server) routeLive(path, summary string, serve func(context.Context, htt
 
 func (s *Server) routeHealth() {
 	type health struct {
-		Status string `json:"status"`
+		Status string `json:"status" enum:"ok,degraded"`
+		Detail string `json:"detail,omitempty"`
 	}
 	api.Route(s.Router, http.StatusOK, http.MethodGet, "/healthz", "Say that the process is up",
-		func(context.Context, auth.Learner, *api.None) (health, error) { return health{"ok"}, nil })
+		func(context.Context, auth.Learner, *api.None) (health, error) { return health{Status: "ok"}, nil })
 
 	api.Route(s.Router, http.StatusOK, http.MethodGet, "/readyz", "Say that the server can take calls",
 		func(ctx context.Context, _ auth.Learner, _ *api.None) (health, error) {
-			if s.closing.Err() != nil || s.Engine.DB.PingContext(ctx) != nil {
-				return health{}, fault.New(fault.Unavailable, "the server is stopping, or its database is away")
+			ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+			defer cancel()
+			switch node := s.Engine.Node; {
+			case s.closing.Err() != nil:
+				return health{}, realtime.ErrClosing
+			case !node.InTouch() || s.Engine.DB.PingContext(ctx) != nil:
+				return health{}, fault.New(fault.Unavailable, "the server's database is away")
+			case node.Several() && !node.RedisUp():
+				return health{"degraded", "Redis is away, so news from other nodes comes more slowly"}, nil
 			}
-			return health{"ok"}, nil
+			return health{Status: "ok"}, nil
 		})
 }

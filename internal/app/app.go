@@ -114,7 +114,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	parts.Gate = tools.NewGate(parts.DB, parts.Bus, parts.Approvals, cfg.Limits, options.Log)
 	a.Node.OnOrphans(parts.Gate.Recover)
 	a.serveManual(&options)
-	if err := a.openWorkspaces(ctx, cfg, options, parts.DB, key); err != nil {
+	if err := a.openWorkspaces(ctx, cfg, options, parts.DB, parts.Bus, key); err != nil {
 		return nil, err
 	}
 	a.openCaps(cfg, &parts, key)
@@ -136,7 +136,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	if err != nil {
 		return nil, err
 	}
-	verify := tool.Sites.Verifier(a.Accounts.Verifier(a.Tokens.Verify))
+	verify := a.Workspaces.Verifier(tool.Sites.Verifier(a.Accounts.Verifier(a.Tokens.Verify)))
 	verifyMCP := a.Accounts.MCPVerifier(verify)
 	server := web.New(web.Options{Engine: a.Engine, Verify: verify, VerifyMCP: verifyMCP, WebRTC: options.WebRTC, TURN: cfg.WebRTC.TURN, PublicURL: cfg.PublicURL,
 		AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies, Rates: cfg.Rates, Limiter: a.limiter, Log: options.Log})
@@ -154,7 +154,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	a.cleanups.add(mcp.Wait)
 	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends
 	a.cleanups.add(mcp.Stop)
-	if err := a.Node.Start(ctx, server); err != nil {
+	if err := a.join(ctx, server); err != nil {
 		return nil, err
 	}
 	return a, nil

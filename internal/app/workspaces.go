@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 
+	"github.com/sayso-voice/sayso/internal/bus"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/llm/models"
@@ -17,13 +18,13 @@ import (
 )
 
 // openWorkspaces sets a.Vault, a.Outbound and a.Workspaces.
-func (a *App) openWorkspaces(ctx context.Context, cfg config.Config, o Options, db *store.DB, key []byte) (err error) {
+func (a *App) openWorkspaces(ctx context.Context, cfg config.Config, o Options, db *store.DB, b *bus.Bus, key []byte) (err error) {
 	if a.Vault, err = vault.Open(ctx, db, key); err != nil {
 		return err
 	}
-	a.Outbound = outbound.New(outbound.Options{DB: db, Vault: a.Vault, Guard: netguard.New(cfg.Network.Allow), Dial: o.Dial, ConnectorDial: o.ConnectorDial,
+	a.Outbound = outbound.New(outbound.Options{DB: db, Node: a.Node, Bus: b, Vault: a.Vault, Guard: netguard.New(cfg.Network.Allow), Dial: o.Dial, ConnectorDial: o.ConnectorDial,
 		MaxResultBytes: int64(cfg.Limits.ToolResultRead), MaxTools: cfg.Limits.ToolsPerConnector, Log: o.Log})
-	a.Workspaces = workspaces.New(workspaces.Options{Config: cfg, DB: db, Vault: a.Vault, Outbound: a.Outbound, Model: o.Model, Voice: o.Voice, Log: o.Log})
+	a.Workspaces = workspaces.New(workspaces.Options{Config: cfg, DB: db, Node: a.Node, Bus: b, Vault: a.Vault, Outbound: a.Outbound, Model: o.Model, Voice: o.Voice, Log: o.Log})
 	a.cleanups.add(a.Workspaces.Close)
 	a.Outbound.Connectors = a.Workspaces
 	return a.Workspaces.Load(ctx)

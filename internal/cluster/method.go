@@ -2,12 +2,13 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/fault"
@@ -69,10 +70,6 @@ func (m Method[In, Out]) On(ctx context.Context, node string, in In) (out Out, _
 	if p == nil {
 		return out, ErrGone
 	}
-	return m.on(ctx, p, in)
-}
-
-func (m Method[In, Out]) on(ctx context.Context, p *peer, in In) (out Out, _ error) {
 	body, err := json.Marshal(in)
 	if err != nil {
 		return out, err
@@ -121,64 +118,63 @@ func (m Method[In, Out]) post(ctx context.Context, node string, body []byte) (a 
 	return a, json.NewDecoder(response.Body).Decode(&a)
 }
 
-// Everywhere runs the method on every node at once, and returns the outputs of
-// those on which it worked. A node that dies meanwhile has nothing left to do, so that is no error.
+// OnEach calls do for every node at once, this one as "". A node that dies
+// meanwhile has nothing left to do, so its error does not count.
+func (n *Node) OnEach(ctx context.Context, do func(node string) error) error {
+	if !n.Several() {
+		return do("")
+	}
+	var all sync.WaitGroup
+	var own error
+	all.Go(func() { own = do("") })
+	n.lookAround(ctx)
+	peers := n.peers.list()
+	errs := make([]error, len(peers))
+	for i, p := range peers {
+		all.Go(func() {
+			if err := do(p.id); p.present.Err() == nil {
+				errs[i] = err
+			}
+		})
+	}
+	all.Wait()
+	return cmp.Or(own, cmp.Or(errs...))
+}
+
+// Everywhere runs the method on every node, and returns the outputs of those on which it worked.
 func (m Method[In, Out]) Everywhere(ctx context.Context, in In) (outs []Out, err error) {
-	m.each(ctx, in, true, func(_ string, out Out, failed error) bool {
-		if err = errors.Join(err, failed); failed == nil {
+	var mu sync.Mutex
+	err = m.node.OnEach(ctx, func(node string) error {
+		out, err := m.On(ctx, node, in)
+		if err == nil {
+			mu.Lock()
+			defer mu.Unlock()
 			outs = append(outs, out)
 		}
-		return true
+		return err
 	})
 	return outs, err
 }
 
-// Find returns the first other node on which a method says yes, or "". If none
-// does and some did not answer, that is an error.
+// Find returns another node on which a method says yes, or "". If none does and
+// some did not answer, that is an error.
 func Find[In any](ctx context.Context, m Method[In, bool], in In) (found string, err error) {
-	m.each(ctx, in, false, func(node string, yes bool, failed error) bool {
-		if err = errors.Join(err, failed); yes {
-			found, err = node, nil
-		}
-		return !yes
-	})
-	return found, err
-}
-
-// each hands answers to take as they come, until it returns false.
-func (m Method[In, Out]) each(ctx context.Context, in In, here bool, take func(node string, out Out, err error) bool) {
-	if !m.node.Several() {
-		if here {
-			out, err := m.run(ctx, in)
-			take("", out, err)
-		}
-		return
-	}
-	m.node.lookAround(ctx)
-	targets := m.node.peers.list()
-	if here {
-		targets = slices.Insert(targets, 0, &peer{present: context.Background()})
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	results := make(chan func() bool)
-	for _, p := range targets {
-		go func() {
-			var out Out
-			var err error
-			if p.id == "" {
-				out, err = m.run(ctx, in)
-			} else {
-				out, err = m.on(ctx, p, in)
-			}
-			results <- func() bool { return p.present.Err() != nil || take(p.id, out, err) }
-		}()
-	}
-	wanted := true
-	for range targets {
-		if deliver := <-results; wanted && !deliver() {
-			wanted = false
+	var first sync.Once
+	err = m.node.OnEach(ctx, func(node string) error {
+		if node == "" {
+			return nil
+		}
+		yes, err := m.On(ctx, node, in)
+		if yes {
+			first.Do(func() { found = node })
 			cancel()
 		}
+		return err
+	})
+	if found != "" {
+		err = nil
 	}
+	return found, err
 }

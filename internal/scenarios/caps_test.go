@@ -249,6 +249,6 @@ func TestAClassBehindOneAddressSignsInAndCalls(t *testing.T) {
 			})
 		}
 		pupils.Wait()
-		equal(s, "live calls", len(s.app.Load().Engine.LiveCalls("school")), class)
+		equal(s, "live calls", len(s.app.Load().Engine.LiveCalls(s.Context(), "school")), class)
 	}, cheapPasswords)
 }

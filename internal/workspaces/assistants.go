@@ -64,7 +64,10 @@ func (w *workspace) view(a *assistant) AssistantView {
 
 // SaveAssistant replaces the assistant with this id, or adds one if id is empty.
 func (s *Service) SaveAssistant(ctx context.Context, admin auth.Learner, id string, form AssistantForm) (_ AssistantView, err error) {
-	w, done := s.change(admin)
+	w, done, err := s.change(ctx, admin)
+	if err != nil {
+		return AssistantView{}, err
+	}
 	defer done()
 	var old *assistant
 	a, action := &assistant{record: record{id: cmp.Or(id, store.NewID()), workspace: admin.Workspace}, form: form}, "assistant.create"
@@ -81,7 +84,7 @@ func (s *Service) SaveAssistant(ctx context.Context, admin auth.Learner, id stri
 	}
 	s.build(a)
 	if err = errors.Join(a.problems...); err == nil {
-		err = s.options.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		err = s.write(ctx, admin.Workspace, w, func(ctx context.Context, tx *store.Tx) error {
 			if err := a.store(ctx, tx); err != nil {
 				return err
 			}
@@ -186,13 +189,16 @@ func (a *assistant) store(ctx context.Context, tx *store.Tx) error {
 
 // RemoveAssistant removes an assistant. Its conversations go on to their end, with no tools.
 func (s *Service) RemoveAssistant(ctx context.Context, admin auth.Learner, id string) error {
-	w, done := s.change(admin)
+	w, done, err := s.change(ctx, admin)
+	if err != nil {
+		return err
+	}
 	defer done()
 	a, err := toEdit(w.assistant(id))
 	if err != nil {
 		return err
 	}
-	err = s.options.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err = s.write(ctx, admin.Workspace, w, func(ctx context.Context, tx *store.Tx) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM assistants WHERE id = $1`, id); err != nil {
 			return err
 		}

@@ -61,7 +61,10 @@ func (c *connector) view() ConnectorView {
 
 // SaveConnector replaces the connector with this id, or adds one if id is empty.
 func (s *Service) SaveConnector(ctx context.Context, admin auth.Learner, id string, form ConnectorForm) (_ ConnectorView, err error) {
-	w, done := s.change(admin)
+	w, done, err := s.change(ctx, admin)
+	if err != nil {
+		return ConnectorView{}, err
+	}
 	defer done()
 	var old *connector
 	c, action := connector{record: record{id: store.NewID(), workspace: admin.Workspace}, createdBy: cmp.Or(admin.Email, admin.ID), reviews: newReviews()}, "connector.create"
@@ -119,7 +122,10 @@ func (s *Service) readConnector(w *workspace, c *connector, form ConnectorForm) 
 
 // SwitchConnector turns a connector on or off.
 func (s *Service) SwitchConnector(ctx context.Context, admin auth.Learner, id string, on bool) (ConnectorView, error) {
-	w, done := s.change(admin)
+	w, done, err := s.change(ctx, admin)
+	if err != nil {
+		return ConnectorView{}, err
+	}
 	defer done()
 	old, err := toEdit(w.connector(id))
 	if err != nil {
@@ -139,7 +145,7 @@ func (s *Service) putConnector(ctx context.Context, admin auth.Learner, w *works
 	if err != nil {
 		return ConnectorView{}, err
 	}
-	err = s.options.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err = s.write(ctx, admin.Workspace, w, func(ctx context.Context, tx *store.Tx) error {
 		if err := first(ctx, tx); err != nil {
 			return err
 		}
@@ -196,7 +202,10 @@ func (s *Service) Uses(ctx context.Context, admin auth.Learner, id string) (uses
 
 // RemoveConnector removes a connector, if confirm is its name, and detaches it everywhere.
 func (s *Service) RemoveConnector(ctx context.Context, admin auth.Learner, id, confirm string) error {
-	w, done := s.change(admin)
+	w, done, err := s.change(ctx, admin)
+	if err != nil {
+		return err
+	}
 	defer done()
 	c, err := toEdit(w.connector(id))
 	if err != nil {
@@ -205,7 +214,7 @@ func (s *Service) RemoveConnector(ctx context.Context, admin auth.Learner, id, c
 	if trim(confirm) != c.rules.Name {
 		return fault.Field("confirm", "to remove the connector, give its name, %s, as confirm", c.rules.Name)
 	}
-	err = s.options.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err = s.write(ctx, admin.Workspace, w, func(ctx context.Context, tx *store.Tx) error {
 		detached := []string{}
 		for i, a := range w.assistants {
 			if at := a.attachment(id); at >= 0 {

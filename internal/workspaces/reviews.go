@@ -93,12 +93,12 @@ func (r *reviews) accept(all []definition) {
 	}
 }
 
-func (s *Service) loadReviews(ctx context.Context, connectorID string) (*reviews, error) {
+// readReviews adds what is stored to r.
+func (s *Service) readReviews(ctx context.Context, connectorID string, r *reviews) error {
 	all, err := store.All(ctx, s.options.DB, func(d *definition) []any { return []any{&d.Name, &d.Digest} },
 		`SELECT tool, digest FROM tool_reviews WHERE connector = $1`, connectorID)
-	r := newReviews()
 	r.accept(all)
-	return r, err
+	return err
 }
 
 func (c *connector) storeReviews(ctx context.Context, tx *store.Tx, all []definition) error {
@@ -122,7 +122,13 @@ func (s *Service) notice(c *connector, list *listing) {
 	if c.declared && (c.pin == "" && c.reviews.empty() || c.pin == config.AlwaysReviewed || c.pin == list.digest()) {
 		c.reviews.accept(pending)
 		s.background(func() {
-			if err := s.options.DB.Write(s.ctx, func(ctx context.Context, tx *store.Tx) error { return c.storeReviews(ctx, tx, pending) }); err != nil {
+			err := s.options.Node.Insist(s.ctx, "", func(ctx context.Context, tx *store.Tx) error {
+				if err := c.storeReviews(ctx, tx, pending); err != nil {
+					return err
+				}
+				return s.Changed(ctx, tx, c.workspace)
+			})
+			if err != nil {
 				log.Error("the accepted tools could not be stored", "error", err)
 			}
 		})
@@ -151,7 +157,10 @@ func (s *Service) Review(ctx context.Context, admin auth.Learner, id string, ver
 }
 
 func (s *Service) review(ctx context.Context, admin auth.Learner, id string, versions []ToolVersion) error {
-	w, done := s.change(admin)
+	w, done, err := s.change(ctx, admin)
+	if err != nil {
+		return err
+	}
 	defer done()
 	c, err := w.connector(id)
 	if err != nil {
@@ -178,6 +187,9 @@ func (s *Service) review(ctx context.Context, admin auth.Learner, id string, ver
 			return err
 		}
 		tx.OnCommit(func() { c.reviews.accept(accepted) })
+		if err := s.Changed(ctx, tx, c.workspace); err != nil {
+			return err
+		}
 		return audit.Record(ctx, tx, admin, "connector.review", c.rules.Name, map[string]any{"tools": versions})
 	})
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/llm"
@@ -26,6 +28,8 @@ import (
 type Options struct {
 	Config   config.Config
 	DB       *store.DB
+	Node     *cluster.Node
+	Bus      *bus.Bus
 	Vault    *vault.Vault
 	Outbound *outbound.Service
 	// Model and Voice make providers with the server's keys.
@@ -40,6 +44,7 @@ type Service struct {
 	providers Providers
 	checkers  []checker
 	extras    []Extra
+	reloaders []func(context.Context, string) error
 
 	changing chan struct{} // held from reading a snapshot to publishing the next
 	testing  chan struct{} // bounds the tests under way
@@ -90,8 +95,17 @@ func (s *Service) Create(ctx context.Context, tx *store.Tx, name, title string) 
 	if taken {
 		return &fault.Error{Kind: fault.Conflict, Field: "name", Message: "there is already a workspace with this name"}
 	}
-	tx.OnCommit(func() { s.publish(name, &workspace{}) })
-	return insertWorkspace(ctx, tx, name, title)
+	tx.OnCommit(func() {
+		s.changing <- struct{}{}
+		defer func() { <-s.changing }()
+		if !s.HasWorkspace(name) {
+			s.publish(name, &workspace{})
+		}
+	})
+	if err := insertWorkspace(ctx, tx, name, title); err != nil {
+		return err
+	}
+	return s.Changed(ctx, tx, name)
 }
 
 // HasWorkspace implements realtime.Directory.
@@ -128,10 +142,4 @@ func (s *Service) publish(name string, w *workspace) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.all[name] = w
-}
-
-// change begins a change to the admin's workspace, and returns a copy to edit and publish.
-func (s *Service) change(admin auth.Learner) (draft *workspace, done func()) {
-	s.changing <- struct{}{}
-	return s.snapshot(admin.Workspace).draft(), func() { <-s.changing }
 }

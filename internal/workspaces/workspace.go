@@ -17,6 +17,7 @@ var allRoles = []auth.Role{auth.RoleOwner, auth.RoleAdmin, auth.RoleLearner, aut
 
 // workspace is a snapshot. Once published, neither it nor its records change.
 type workspace struct {
+	version    int64
 	connectors []*connector // by name
 	assistants []*assistant // the declared ones, then the stored ones by age
 
@@ -48,7 +49,7 @@ func (r record) editable() error {
 const shadowedMessage = "The configuration file declares one with the same name, which is used instead. Rename this one or remove it."
 
 func (w *workspace) draft() *workspace {
-	return &workspace{connectors: slices.Clone(w.connectors), assistants: slices.Clone(w.assistants)}
+	return &workspace{version: w.version, connectors: slices.Clone(w.connectors), assistants: slices.Clone(w.assistants)}
 }
 
 // index works out who gets what, so that neither a call nor the gate has to.

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/internal/vault"
@@ -33,6 +34,7 @@ const fetchTimeout, largestDocument = 10 * time.Second, 1 << 20
 // Service holds the OAuth state of every workspace, in the database.
 type Service struct {
 	DB    *store.DB
+	Node  *cluster.Node
 	Vault *vault.Vault
 	// Guard and Dial are as in connector.Config.
 	Guard *netguard.Guard

@@ -3,7 +3,9 @@ package oauth
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"net/url"
@@ -69,7 +71,14 @@ func (s *Service) load(ctx context.Context, a Account) (held, error) {
 
 // update changes a connection, unless its tokens have been replaced since it was read. set's arguments start at $5.
 func (s *Service) update(ctx context.Context, a Account, h held, set string, args ...any) error {
-	return s.exec(ctx, `UPDATE oauth_grants SET `+set+ofAccount+` AND sealed = $4`, append([]any{a.Workspace, a.key(), a.User, h.sealed}, args...)...)
+	return s.DB.Write(ctx, change(a, h, set, args...))
+}
+
+func change(a Account, h held, set string, args ...any) func(context.Context, *store.Tx) error {
+	return func(ctx context.Context, tx *store.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE oauth_grants SET `+set+ofAccount+` AND sealed = $4`, append([]any{a.Workspace, a.key(), a.User, h.sealed}, args...)...)
+		return err
+	}
 }
 
 // Status returns nil, ErrNotConnected or ErrMoreScope, without asking any server.
@@ -99,7 +108,12 @@ func (s *Service) Token(ctx context.Context, a Account) (access string, secrets 
 }
 
 func (s *Service) refresh(ctx context.Context, a Account) (held, error) {
-	h, err := s.load(ctx, a) // an earlier flight may just have landed
+	unlock, err := s.Node.Lock(ctx, fmt.Sprintf("oauth:%x", sha256.Sum256([]byte(a.context()))))
+	if err != nil {
+		return held{}, err
+	}
+	defer unlock()
+	h, err := s.load(ctx, a) // an earlier flight, on any node, may just have landed
 	if err != nil || !h.due() {
 		return h, err
 	}
@@ -124,7 +138,14 @@ func (s *Service) refresh(ctx context.Context, a Account) (held, error) {
 		return h, &connector.RefusalError{Cause: "unreachable", Message: "the authorization server did not renew the token: " + describe(err)}
 	}
 	h.renewAt = h.take(token)
-	return h, s.update(ctx, a, h, `sealed = $5, renew_at = $6`, s.seal(a.context(), h.grant), h.renewAt)
+	// The old refresh token may be spent, so the new one must outlast an absence of the database.
+	keep := change(a, h, `sealed = $5, renew_at = $6`, s.seal(a.context(), h.grant), h.renewAt)
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	if err = s.Node.Insist(ctx, "", keep); errors.Is(err, store.ErrAway) {
+		s.Node.Mend("", keep)
+	}
+	return h, err
 }
 
 func refusedWith(err error, code string) bool {

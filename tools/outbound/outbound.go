@@ -4,10 +4,13 @@ package outbound
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"sync"
 
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/bus"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/internal/vault"
@@ -60,6 +63,9 @@ type Options struct {
 	MaxResultBytes int64
 	MaxTools       int
 	Log            *slog.Logger
+	// Node and Bus are nil where there can be no other node.
+	Node *cluster.Node
+	Bus  *bus.Bus
 }
 
 // Service opens connectors, and keeps what they are authorised with.
@@ -79,8 +85,11 @@ type Service struct {
 // New returns a service.
 func New(o Options) *Service {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if o.Node == nil {
+		o.Node, o.Bus = cluster.Alone(o.DB), &bus.Bus{}
+	}
 	s := &Service{options: o, sources: map[*Source]bool{}, Signing: identity.Secrets{DB: o.DB, Vault: o.Vault},
-		oauth: &oauth.Service{DB: o.DB, Vault: o.Vault, Guard: o.Guard, Dial: o.Dial}}
+		oauth: &oauth.Service{DB: o.DB, Node: o.Node, Vault: o.Vault, Guard: o.Guard, Dial: o.Dial}}
 	s.Credentials = &credentials.Store{DB: o.DB, Vault: o.Vault, Uses: s.uses, Changed: s.retry}
 	return s
 }
@@ -97,6 +106,29 @@ func (s *Service) uses(workspace string) map[string][]credentials.Use {
 
 // retry wakes a workspace's connectors that are down, since what they lacked may have come.
 func (s *Service) retry(workspace string) {
+	s.retryHere(workspace)
+	s.options.Bus.Publish(retryTopic, []byte(workspace))
+}
+
+const retryTopic = "connectors"
+
+// Follow hears when secrets change on any node, until ctx ends. Each request reads its
+// secrets from the database, so a missed signal only leaves a connector to its own next try.
+func (s *Service) Follow(ctx context.Context) {
+	const backlog = 64
+	changes := s.options.Bus.Subscribe(backlog, retryTopic)
+	defer changes.Close()
+	for {
+		select {
+		case workspace := <-changes.Live:
+			s.retryHere(string(workspace))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Service) retryHere(workspace string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for source := range s.sources {

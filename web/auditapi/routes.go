@@ -98,8 +98,8 @@ func mountActivity(r *api.Router, engine *realtime.Engine) {
 		Calls []realtime.LiveCall `json:"calls"`
 	}
 	api.Route(r, http.StatusOK, http.MethodGet, "/v1/admin/calls", "List the live calls",
-		func(_ context.Context, admin auth.Learner, _ *api.None) (liveCallList, error) {
-			return liveCallList{engine.LiveCalls(admin.Workspace)}, nil
+		func(ctx context.Context, admin auth.Learner, _ *api.None) (liveCallList, error) {
+			return liveCallList{engine.LiveCalls(ctx, admin.Workspace)}, nil
 		})
 
 	api.Route(r, http.StatusNoContent, http.MethodDelete, "/v1/admin/calls/{id}", "End a call and cancel its cards",
