@@ -29,6 +29,7 @@ lint: needs-build $(NODE_MODULES)
 	cd web/ui && npm run check
 
 bench: needs-speech needs-python build
+	@internal/setup/install.sh postgres
 	go run ./internal/bench --sayso bin/sayso
 
 conformance: needs-build

@@ -1,5 +1,5 @@
 // Package backup copies a whole database: to a file, back from one, or from SQLite
-// to PostgreSQL. It holds one row at a time, and knows no table by name but the vault's.
+// to PostgreSQL. It holds one row at a time, and takes its tables from the migrations.
 package backup
 
 import (
@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -198,5 +199,23 @@ func fill(ctx context.Context, draft *store.Draft, source func(context.Context, 
 			return rows, err
 		}
 	}
-	return rows, draft.Upgrade(ctx)
+	if err := draft.Upgrade(ctx); err != nil {
+		return rows, err
+	}
+	return rows, disown(ctx, draft)
+}
+
+// disown cuts the copy off from the nodes of its source, which may still be running.
+// What they were working on then belongs to nobody, and the first server to start closes it.
+func disown(ctx context.Context, draft *store.Draft) error {
+	if _, err := draft.ExecContext(ctx, `DELETE FROM nodes`); err != nil {
+		return err
+	}
+	tables, err := store.Schema(ctx, store.Format())
+	for _, table := range tables {
+		if err == nil && slices.Contains(table.Names(), "node") {
+			_, err = draft.ExecContext(ctx, `UPDATE `+table.Name+` SET node = '' WHERE node <> ''`)
+		}
+	}
+	return err
 }

@@ -33,6 +33,7 @@ type benchCmd struct {
 	Window       time.Duration `default:"10s" help:"How long each row is measured."`
 	AuditRows    int           `default:"1000000" help:"How many tool calls the audit log holds."`
 	UsageRows    int           `default:"1000000" help:"How many conversations the usage covers."`
+	Threads      int           `default:"10000" help:"How many threads the smaller database holds, for the data table."`
 	Only         []string      `help:"Print only these tables, such as load, turns or audit."`
 }
 
@@ -102,6 +103,7 @@ func (b *benchCmd) tables() []table {
 		{"mcp", b.mcpTable},
 		{"audit", b.auditTable},
 		{"usage", b.usageTable},
+		{"data", b.dataTable},
 		{"sizes", b.sizeTable},
 	}
 }

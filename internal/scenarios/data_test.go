@@ -72,7 +72,7 @@ func released(s *scene) {
 }
 
 func TestACardInABackupNeverRuns(t *testing.T) {
-	once(t, func(s *scene) {
+	onBoth(t, func(s *scene) {
 		page := s.openTab(s.newThread(), "page")
 		page.ask(email, `{"to":"sam"}`)
 		card, path := page.card(), filepath.Join(s.TempDir(), "backup")
@@ -85,6 +85,7 @@ func TestACardInABackupNeverRuns(t *testing.T) {
 		s.cfg.Data, s.cfg.Database = s.TempDir(), ""
 		_, err = backup.Restore(s.Context(), s.cfg, bytes.NewReader(file), backup.RestoreOptions{KeyFile: backup.KeyFile(path)})
 		s.check(err)
+		equal(s, "the nodes in the copy", len(s.dump()["nodes.id"]), 0)
 		s.start()
 		equal(s, "a decision", s.tryDecide(card, "approve"), http.StatusConflict)
 		s.wantApproval(card, approval.Cancelled, approval.NotRun)
@@ -173,7 +174,7 @@ func TestErasure(t *testing.T) {
 			}
 		}
 		equal(s, "the credentials left: the shared one and her twin's", len(after["credentials.id"]), 2)
-		equal(s, "the threads of others", len(after["threads.id"]), 2)
+		equal(s, "the threads of others", len(after["threads.id"]), 1)
 		equal(s, "the accounts of others", len(after["accounts.id"]), len(before["accounts.id"])-1)
 		s.learner = owner.Client
 		equal(s, "the log", s.auditLines("action=learner.erase"), owner.ID+" learner.erase")

@@ -15,12 +15,14 @@ import (
 // builtAtRunTime are the functions whose SQL cannot be read from the source, and the
 // test in internal/scenarios that runs each on PostgreSQL.
 var builtAtRunTime = map[string]string{
-	"internal/audit.query":       "TestOnPostgres",
-	"internal/audit.rarest":      "TestOnPostgres",
-	"internal/caps.Usage":        "TestOnPostgres",
-	"internal/privacy.deleteAll": "TestErasure, TestRetention",
-	"internal/privacy.holding":   "TestErasure",
-	"internal/privacy.pages":     "TestErasure",
+	"internal/audit.query":         "TestOnPostgres",
+	"internal/audit.rarest":        "TestOnPostgres",
+	"internal/backup.disown":       "TestErasure",
+	"internal/cluster.whileMember": "TestOnPostgres",
+	"internal/caps.Usage":          "TestOnPostgres",
+	"internal/privacy.deleteAll":   "TestErasure, TestRetention",
+	"internal/privacy.holding":     "TestErasure",
+	"internal/privacy.pages":       "TestErasure",
 }
 
 // large are the tables that grow with use, which no query may read whole.
