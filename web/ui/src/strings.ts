@@ -224,7 +224,6 @@ export const strings = {
     submit: 'Send answer',
     proceed: 'Continue',
     decline: 'Decline',
-    open: 'Open',
     noSecrets: 'Your answer goes to this tool. Do not enter passwords here.',
     secret: 'Token or key',
     saveSecret: 'Save secret',

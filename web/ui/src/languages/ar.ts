@@ -216,7 +216,6 @@ export default {
     submit: 'إرسال الإجابة',
     proceed: 'متابعة',
     decline: 'رفض',
-    open: 'فتح',
     noSecrets: 'تذهب إجابتك إلى هذه الأداة. لا تُدخل كلمات مرور هنا.',
     secret: 'الرمز أو المفتاح',
     saveSecret: 'حفظ الرمز',

@@ -231,7 +231,6 @@ export default {
     submit: 'Responder',
     proceed: 'Continuar',
     decline: 'Rechazar',
-    open: 'Abrir',
     noSecrets: 'Tu respuesta va a esta herramienta. No escribas contraseñas aquí.',
     secret: 'Token o clave',
     saveSecret: 'Guardar secreto',

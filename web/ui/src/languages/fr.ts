@@ -231,7 +231,6 @@ export default {
     submit: 'Répondre',
     proceed: 'Continuer',
     decline: 'Refuser',
-    open: 'Ouvrir',
     noSecrets: 'Votre réponse est transmise à cet outil. Ne saisissez pas de mot de passe ici.',
     secret: 'Jeton ou clé',
     saveSecret: 'Enregistrer',

@@ -70,7 +70,7 @@ export interface Approval {
   requester?: string;
   /** Absent on a tool's card. */
   kind?: 'question' | 'secret';
-  question?: { message: string; schema?: Schema; url?: string; host?: string };
+  question?: { message: string; schema?: Schema; host?: string };
   can_grant: boolean;
   created_at: string;
   expires_at: string;

@@ -16,9 +16,9 @@ adopt(QUESTION_CSS);
 
 const words = strings.question;
 
-/** A tool's form or link, or the secure prompt, whose one field goes to the credential store. */
+/** A tool's form, or the secure prompt, whose one field goes to the credential store. */
 export function QuestionCard({ session, approval, layout, onAnswer }: CardProps) {
-  const { message, schema, url, host } = approval.question ?? {};
+  const { message, schema, host } = approval.question ?? {};
   const secret = approval.kind === 'secret';
   const fields = secret ? [secretField()] : fieldsOf(schema);
   const [form, setForm] = useState<HTMLFormElement | null>(null);
@@ -80,7 +80,6 @@ export function QuestionCard({ session, approval, layout, onAnswer }: CardProps)
         <p class="asked" dir="auto">
           {message}
         </p>
-        {url && <Destination url={url} />}
         {secret && (
           <p class="assurance">
             <Icon name="lock" />
@@ -132,21 +131,4 @@ function faultsIn(error: unknown, fields: Field[]): [string, string][] {
     .filter(([name]) => fields.some((field) => field.name === name));
   if (found.length === 0) throw error;
   return found;
-}
-
-/** A page that the tool wants the learner to visit. Its host stands out, and it opens only on a press. */
-function Destination({ url }: { url: string }) {
-  const address = /^https?:\/\//i.test(url) && URL.canParse(url) ? new URL(url) : undefined;
-  return (
-    <div class="destination">
-      <p class="well" dir="ltr">
-        <Literal text={address?.href ?? url} />
-      </p>
-      {address && (
-        <a class="button" href={address.href} target="_blank" rel="noopener noreferrer">
-          {words.open} <Literal text={address.host} />
-        </a>
-      )}
-    </div>
-  );
 }

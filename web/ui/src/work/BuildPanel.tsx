@@ -16,6 +16,8 @@ import type { WorkProps } from './Work';
 const words = strings.work;
 const MAX_COLUMNS = 3;
 
+const cutShort = ({ status }: PlanStep) => status === 'failed' || status === 'stopped';
+
 type Props = WorkProps & { plan: Plan };
 
 /** A plan: first as a proposal, then as it is built. */
@@ -79,6 +81,7 @@ function StepTile({ session, plan, step, holdsCards, onRetry }: Props & { step: 
   const activity = work.activities.get(step.activity_id!);
   const cards = activity ? cardsOf(session, work.tree(activity)) : [];
   const needs = plan.steps.filter(({ id, status: theirs }) => step.depends_on?.includes(id) && theirs !== 'succeeded');
+  const retriable = cutShort(step) && !needs.some((need) => cutShort(need) || need.status === 'blocked');
   const proposed = plan.status === 'proposed';
 
   return (
@@ -100,7 +103,7 @@ function StepTile({ session, plan, step, holdsCards, onRetry }: Props & { step: 
         )}
         {activity && <Steps session={session} activity={activity} holdsCards={false} />}
         {result && <Excerpt kind="result" text={result} />}
-        {(status === 'failed' || status === 'stopped') && <Go label={words.retry} icon="retry" small onGo={onRetry} />}
+        {retriable && <Go label={words.retry} icon="retry" small onGo={onRetry} />}
       </article>
       {holdsCards && cards.map((approval) => <HeldCard key={approval.id} session={session} approval={approval} />)}
     </>

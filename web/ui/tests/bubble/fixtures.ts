@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { test as base, expect, type Page } from '@playwright/test';
+import axe from 'axe-core';
 import type { SaysoBubbleElement } from '../../src/loader/widget';
 import { Network } from '../support/network';
 import { routeMedia, tapSpeaker, watchMicrophone } from '../support/probes';
@@ -62,6 +63,37 @@ export async function approve(tab: Tab) {
   await expect(tab.steps.last()).toContainText(/Approved.*It ran/);
 }
 
+/** Runs axe-core, dark on a phone and light on a desktop. With SCREENSHOTS set to a folder, it also saves pictures. */
+export async function inspect(course: Course, tab: Tab, name: string) {
+  const { page } = course;
+  for (const target of [page, tab.page])
+    if (!(await target.evaluate(() => 'axe' in window))) await target.evaluate(axe.source);
+  for (const [width, height, colorScheme] of [
+    [360, 640, 'dark'],
+    [1000, 780, 'light'],
+  ] as const) {
+    await Promise.all([page.setViewportSize({ width, height }), page.emulateMedia({ colorScheme })]);
+    await tab.page.waitForFunction((wanted) => innerWidth === wanted, Math.min(width, 400));
+    for (const [target, scope] of [
+      [page, 'sayso-bubble'],
+      [tab.page, 'html'],
+    ] as const) {
+      const found = await target.evaluate(async (selector) => {
+        const options = { iframes: false, preload: false, rules: { 'target-size': { enabled: true } } };
+        const { violations } = await Reflect.get(window, 'axe').run(selector, options);
+        return violations.flatMap(({ id, nodes }: axe.Result) => nodes.map(({ html }) => `${id}: ${html}`));
+      }, scope);
+      expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
+    }
+    const folder = process.env.SCREENSHOTS;
+    if (folder)
+      await page.screenshot({
+        path: `${folder}/${name}-${colorScheme}.png`,
+        clip: (await course.frame.boundingBox())!,
+      });
+  }
+}
+
 interface Shared {
   /** `partner` and `portal` are the site's origins, and `stranger` is not. */
   sites: Record<'partner' | 'portal' | 'stranger', Partner>;
@@ -116,7 +148,7 @@ export const test = base.extend<Fixtures, Shared>({
     async ({ sites }, provide, { project, workerIndex }) => {
       const world = new World(join(project.outputDir, `bubble-${workerIndex}`));
       const origins = [sites.partner.origin, sites.portal.origin];
-      const site = { origins, assistants: ['xai', 'writer', 'openai'], secret: SECRET };
+      const site = { origins, assistants: ['xai', 'writer', 'openai', 'lead', 'secretary'], secret: SECRET };
       try {
         await world.start([
           { ...site, name: 'courses' },

@@ -1,6 +1,5 @@
-import axe from 'axe-core';
 import { BOOKING, REQUEST, Tab } from '../support/tab';
-import { approve, Course, expect, test } from './fixtures';
+import { approve, Course, expect, inspect, test } from './fixtures';
 import { Hand } from './hand';
 
 const WRITER = { assistant: 'writer' };
@@ -231,71 +230,43 @@ test('a closed bubble opens for a card from another tab, and leaves the focus al
   expect(await ran()).toEqual([]);
 });
 
-// With SCREENSHOTS set to a folder, it also saves a picture of each view.
 test('axe-core finds nothing, light on a desktop or dark on a phone', async ({ course, partner }) => {
   const { page } = course;
   const good = partner.jwt;
   partner.jwt = () => 'nonsense';
   const tab = await course.open(partner.page());
-  for (const target of [page, tab.page]) await target.evaluate(axe.source);
-
-  async function inspect(name: string) {
-    for (const [width, height, colorScheme] of [
-      [360, 640, 'dark'],
-      [1000, 780, 'light'],
-    ] as const) {
-      await Promise.all([page.setViewportSize({ width, height }), page.emulateMedia({ colorScheme })]);
-      await tab.page.waitForFunction((wanted) => innerWidth === wanted, Math.min(width, 400));
-      for (const [target, scope] of [
-        [page, 'sayso-bubble'],
-        [tab.page, 'html'],
-      ] as const) {
-        const found = await target.evaluate(async (selector) => {
-          const options = { iframes: false, preload: false, rules: { 'target-size': { enabled: true } } };
-          const { violations } = await Reflect.get(window, 'axe').run(selector, options);
-          return violations.flatMap(({ id, nodes }: axe.Result) => nodes.map(({ html }) => `${id}: ${html}`));
-        }, scope);
-        expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
-      }
-      const folder = process.env.SCREENSHOTS;
-      if (folder)
-        await page.screenshot({
-          path: `${folder}/${name}-${colorScheme}.png`,
-          clip: (await course.frame.boundingBox())!,
-        });
-    }
-  }
+  const look = (name: string) => inspect(course, tab, name);
 
   await expect(tab.notice).toBeVisible();
-  await inspect('refused');
+  await look('refused');
   partner.jwt = good;
   await tab.press('Try again');
   await expect(tab.textBox).toBeVisible();
-  await inspect('welcome');
+  await look('welcome');
   await tab.call();
   await tab.type(REQUEST);
   await expect(tab.card).toBeVisible();
-  await inspect('card');
+  await look('card');
   await approve(tab);
-  await inspect('call');
+  await look('call');
   await tab.page.getByRole('button', { name: 'Approvals' }).click();
   await expect(tab.page.getByRole('dialog')).toContainText('book_session');
-  await inspect('history');
+  await look('history');
   await page.keyboard.press('Escape');
   await tab.type('book a session on Friday');
   await expect(tab.card).toBeVisible();
   await course.script((bubble) => bubble.setAttribute('language', 'ar'));
   await expect(tab.page.locator('html')).toHaveAttribute('dir', 'rtl');
-  await inspect('arabic');
+  await look('arabic');
   await course.script((bubble) => bubble.setAttribute('language', 'fr'));
   await tab.press('Plus de temps');
-  await inspect('french');
+  await look('french');
   await course.script((bubble) => bubble.setAttribute('language', 'es'));
   await tab.page.locator('button:has(.icon-more)').click();
-  await inspect('menu');
+  await look('menu');
   await tab.page.locator('.options button').first().click();
   await tab.page.getByRole('checkbox').uncheck();
-  await inspect('settings');
+  await look('settings');
   await page.keyboard.press('Escape');
-  await inspect('no-transcript');
+  await look('no-transcript');
 });

@@ -65,7 +65,9 @@ test('the screens of a workspace in use are accessible', async ({ admin, install
   await admin.follow('Study tutor');
   await admin.field('Study tutor (itself)').check();
   await admin.press('Save assistant');
-  await expect.poll(async () => (await install.api('GET', 'admin/assistants')).assistants[0].delegates).toEqual(['tutor']);
+  await expect
+    .poll(async () => (await install.api('GET', 'admin/assistants')).assistants[0].delegates)
+    .toEqual(['tutor']);
   await admin.press('Add a fallback voice');
   await admin.field('Provider').last().selectOption('xai');
   await admin.press('Save assistant');

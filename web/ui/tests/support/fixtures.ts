@@ -25,6 +25,8 @@ export interface Visit {
 }
 
 interface Fixtures {
+  /** Added to the server's configuration. */
+  settings: object;
   world: World;
   /** Starts a browser, and returns a way to sign in on it in a fresh profile. */
   device(device?: Device): Promise<(visit?: Visit) => Promise<Tab>>;
@@ -33,11 +35,12 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures>({
-  // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
-  async world({}, provide, info) {
+  settings: [{}, { option: true }],
+
+  async world({ settings }, provide, info) {
     const world = new World(info.outputPath());
     try {
-      await world.start();
+      await world.start([], settings);
       await provide(world);
       expect(await world.violations()).toEqual([]);
     } finally {

@@ -1,4 +1,4 @@
-import { expect, type Page } from '@playwright/test';
+import { expect, type Locator, type Page } from '@playwright/test';
 import type { Network } from './network';
 import { muteOnceCalling, unmuteForOneSentence } from './probes';
 
@@ -48,6 +48,13 @@ export class Tab {
   button = (name: string) => this.page.getByRole('button', { name, exact: true });
   press = (name: string) => this.button(name).click();
   choose = (assistant: string) => this.page.getByLabel('Assistant', { exact: true }).selectOption(assistant);
+
+  /** Presses a guarded button in the transcript, and again if it was shifted at that instant and says so. */
+  async pressUntilTaken(button: Locator) {
+    const hint = button.locator('xpath=ancestor::article[1]').getByText('then press again');
+    do await button.click();
+    while (await hint.isVisible());
+  }
 
   async type(text: string) {
     await this.textBox.fill(text);

@@ -13,6 +13,13 @@ export const stageBinary = join(root, 'bin/stage');
 /** No provider key or SAYSO_ setting of the developer's reaches a test's server. */
 const env = { PATH: process.env.PATH, SAYSO_WEBRTC_PORT: '0' };
 
+/** What a scripted model does when the newest message holds `when`. */
+export interface Rule {
+  when: string;
+  say?: string;
+  calls?: { name: string; arguments: object }[];
+}
+
 /** A real server, with everything it talks to played by internal/testkit/stage. */
 export class World {
   port = 0;
@@ -60,6 +67,9 @@ export class World {
   violations = () => this.ask<string[]>('violations');
   /** All that the provider of the assistant "openai" has heard. */
   tape = () => this.ask<Recording>('tape');
+  /** Gives the model of "lead", or of one of its agents, its rules. */
+  script = (assistant: string, ...rules: Rule[]) =>
+    fetch(`${this.control}/script/${assistant}`, { method: 'POST', body: JSON.stringify(rules) });
   kill = (provider: string) => fetch(`${this.control}/kill/${provider}`, { method: 'POST' });
 
   private async ask<T>(path: string): Promise<T> {
