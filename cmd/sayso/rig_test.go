@@ -45,7 +45,8 @@ func (s *server) withTools() *server {
 	s.until("the tools are known", func() bool {
 		var list struct{ Assistants []struct{ Commands []string } }
 		s.get("/v1/assistants", &list)
-		return len(list.Assistants[0].Commands) > 0
+		// An admin has the commands for connectors from the start.
+		return slices.ContainsFunc(list.Assistants[0].Commands, func(command string) bool { return !strings.Contains(command, "connect") })
 	})
 	return s
 }

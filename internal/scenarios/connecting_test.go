@@ -182,7 +182,7 @@ func TestConnectingLeavesNothingBehindWithoutSaySo(t *testing.T) {
 		for range 3 {
 			l.enter(wrongToken)
 		}
-		l.finishes("bad key [secret]")
+		l.finishes("denied access")
 		equal(s, "what a failed test leaves", l.saved(), "")
 
 		// A stored credential of the likely name is not sent, though its owner has agreed to the host.

@@ -425,7 +425,7 @@ func (d *desk) offered(role auth.Role) string {
 	}
 	var names []string
 	for _, tool := range coach.Catalog.Toolset(d.Context(), learner).Offered {
-		if !strings.HasPrefix(tool.Name, "sayso_") { // admins also have the server's own
+		if strings.HasPrefix(tool.Name, "club__") || strings.HasPrefix(tool.Name, "records__") { // admins also have the server's own
 			names = append(names, tool.Title)
 		}
 	}
