@@ -101,6 +101,7 @@ func (b *benchCmd) tables() []table {
 		{"turns", b.turnTable},
 		{"connectors", b.connectorTable},
 		{"mcp", b.mcpTable},
+		{"python", b.pythonTable},
 		{"audit", b.auditTable},
 		{"usage", b.usageTable},
 		{"data", b.dataTable},
