@@ -20,6 +20,8 @@ import { LearnerData } from './screens/LearnerData';
 import { Members } from './screens/Members';
 import { Overview } from './screens/Overview';
 import { PlatformEditor, Platforms } from './screens/Platforms';
+import { PythonEditor } from './screens/PythonEditor';
+import { PythonTools } from './screens/PythonTools';
 import { Signing } from './screens/Signing';
 import { SiteEditor } from './screens/SiteEditor';
 import { Sites } from './screens/Sites';
@@ -35,6 +37,7 @@ const menu: Record<string, [section: string, label: string, icon: IconName, scre
     ['', 'Overview', 'home', () => <Overview />],
     ['assistants', 'Assistants', 'voice', ({ id }) => (id ? <AssistantEditor id={id} /> : <Assistants />)],
     ['connectors', 'Connectors', 'plug', ({ id }) => (id ? <ConnectorEditor id={id} /> : <Connectors />)],
+    ['python', 'Python tools', 'braces', ({ id }) => (id ? <PythonEditor id={id} /> : <PythonTools />)],
     ['credentials', 'Credentials', 'key', () => <Credentials />],
     ['signing', 'Signing secret', 'seal', () => <Signing />],
   ],

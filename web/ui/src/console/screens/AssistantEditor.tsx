@@ -14,6 +14,7 @@ import { assistantOptions, loadAssistants, TryIt } from './Assistants';
 import { Attachments, type AttachmentValues, roleOptions } from './Attachments';
 import { loadConnectors } from './Connectors';
 import { Models, Voices } from './Failover';
+import { PythonAttachments } from './PythonTools';
 
 const signedIn = ['owner', 'admin', 'learner'];
 
@@ -190,6 +191,7 @@ function Editor({
             </div>
           </Section>
         </fieldset>
+        {saved && <PythonAttachments assistant={saved.id} />}
       </Form>
     </Page>
   );
