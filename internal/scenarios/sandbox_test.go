@@ -110,7 +110,7 @@ func stopRunaways(t *testing.T) {
 		{"loop", "", "it ran past the time limit of 3s"},
 		{"sleep", "", "it ran past the time limit of 3s"},
 		{"fork", "", "Line 8: PermissionError: [Errno 1] Operation not permitted. A tool cannot start processes"},
-		{"threads", "", "Line 9: RuntimeError: can't start new thread"},
+		{"threads", "", "Line 9: RuntimeError: can't start new thread. A tool has at most 16 threads."},
 		{"memory", "", "Line 10: The tool was stopped: it needed more memory than the limit of 80 MiB"},
 		{"memory file", "", "Line 11: PermissionError"},
 		{"print", "", "it printed more than the limit of 64 KiB"},

@@ -74,3 +74,7 @@ def as_json(value: Any) -> Any:
     if isinstance(value, (numbers.Number, datetime.timedelta)) or type(value).__module__ == "uuid":
         return str(value)
     raise Refusal(f"The tool returned a value of type {type(value).__name__}, which is neither text nor JSON.")
+
+
+# A rehearsal, so that each run inherits compiled patterns and filled caches.
+handle(json.dumps({"code": "def f(a: list[int]):\n 'F.'\n return a", "describe": True, "arguments": '{"a":[1]}'}).encode())

@@ -23,6 +23,8 @@ func TestWardensComeAndGoWithTheNeed(t *testing.T) {
 			if outcome, err := s.Run(t.Context(), []byte("this"), nil); err != nil || string(outcome.Answer) != "got this" {
 				t.Fatalf("%+v, %v", outcome, err)
 			}
+			s.mu.Lock()
+			defer s.mu.Unlock()
 			return s.idle[0]
 		}
 		leftLater := func() int {

@@ -88,7 +88,7 @@ function Earlier({ tool, unsaved, onRestored, of, onClose }: Props & { of: Pytho
 }
 
 function Listing({ label, text, diff }: { label: string; text: string; diff?: boolean }) {
-  const lines = text.trimEnd().split('\n');
+  const lines = text.trimEnd().replaceAll('\t', '    ').split('\n');
   return (
     <div>
       <p class="caption">{label}</p>
