@@ -59,6 +59,9 @@ func newLibrary(s *scene, models ...workspaces.AssistantModel) *library {
 	return l
 }
 
+// inTheDataFolder is for tests that read or copy the database's files.
+func inTheDataFolder(s *scene) { s.cfg.Database = "" }
+
 var scripted = workspaces.AssistantModel{Provider: "local", Name: "scripted"}
 
 // connect has the admin ask for the library, and the model pass that on with more arguments.
@@ -144,7 +147,7 @@ func TestAServerThatNeedsATokenIsConnectedFromChat(t *testing.T) {
 				t.Errorf("a token is in %s", place)
 			}
 		}
-	}, withoutTutor)
+	}, withoutTutor, inTheDataFolder)
 }
 
 func TestConnectingLeavesNothingBehindWithoutSaySo(t *testing.T) {
@@ -202,7 +205,7 @@ func TestConnectingLeavesNothingBehindWithoutSaySo(t *testing.T) {
 		s.cfg.Data = crashed
 		s.restart()
 		equal(s, "what a crash leaves", l.saved(), "")
-	}, withoutTutor)
+	}, withoutTutor, inTheDataFolder)
 }
 
 func TestTheCommandAssistantConnectsServers(t *testing.T) {
