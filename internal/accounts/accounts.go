@@ -35,6 +35,8 @@ type Options struct {
 	Workspaces Workspaces
 	// Declared names the workspaces of the configuration file.
 	Declared []string
+	// SeveralNodes keeps the set-up link that one node printed good when the next one starts.
+	SeveralNodes bool
 	// EndConversations ends those of a workspace's learners who match.
 	EndConversations func(ctx context.Context, workspace string, match func(auth.Learner) bool, message string) error
 	// TokensEnded is told when some of a workspace's tokens have ended or lost rights.

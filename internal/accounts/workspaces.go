@@ -123,10 +123,10 @@ func (s *Service) NeedsSetup(ctx context.Context) (bool, error) {
 // NewSetupCode replaces the code that makes the operator's account. It is empty once there is one.
 func (s *Service) NewSetupCode(ctx context.Context) (code string, err error) {
 	err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := exec(ctx, tx, `DELETE FROM account_links WHERE kind = 'setup'`); err != nil {
-			return err
-		}
 		accounts, err := operators(ctx, tx)
+		if err == nil && (len(accounts) > 0 || !s.SeveralNodes) {
+			err = exec(ctx, tx, `DELETE FROM account_links WHERE kind = 'setup'`)
+		}
 		if err == nil && len(accounts) == 0 {
 			code, err = (&link{kind: setupLink}).save(ctx, tx, setupLifetime)
 		}
@@ -176,6 +176,9 @@ func (s *Service) SetUp(ctx context.Context, in SetupRequest) (out SessionToken,
 	}
 	err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if err := l.spend(ctx, tx); err != nil {
+			return err
+		}
+		if err := exec(ctx, tx, `DELETE FROM account_links WHERE kind = 'setup'`); err != nil { // those that other nodes printed
 			return err
 		}
 		account, err := holderOrNew(ctx, tx, in.Email, in.Name, hash)

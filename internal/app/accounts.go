@@ -16,7 +16,7 @@ import (
 
 // openAccounts sets a.Accounts, and returns the OpenID Connect provider if there is one.
 func (a *App) openAccounts(ctx context.Context, cfg config.Config, options Options, key []byte) (_ *accounts.OIDC, err error) {
-	settings := accounts.Options{DB: a.Engine.DB, Workspaces: a.Workspaces, EndConversations: a.Engine.EndAll,
+	settings := accounts.Options{DB: a.Engine.DB, Workspaces: a.Workspaces, EndConversations: a.Engine.EndAll, SeveralNodes: a.Node.Several(),
 		TokensEnded:  func(workspace string) { a.Engine.Bus.Wake(mcpapi.Topic(workspace)) },
 		PasswordCost: options.PasswordCost, Limiter: a.limiter, Log: options.Log}
 	for _, workspace := range cfg.Workspaces {

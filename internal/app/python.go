@@ -12,11 +12,13 @@ import (
 
 // openPython sets a.Python, and offers its tools to the assistants.
 func (a *App) openPython(ctx context.Context, parts realtime.Parts) (err error) {
-	a.Python, err = python.Open(ctx, python.Options{DB: parts.DB, Bus: parts.Bus, Assistants: a.Workspaces, Limits: parts.Limits, Log: parts.Log})
+	a.Python, err = python.Open(ctx, python.Options{DB: parts.DB, Bus: parts.Bus, Assistants: a.Workspaces, Limits: parts.Limits, Log: parts.Log,
+		Changed: a.Workspaces.Changed})
 	if err != nil {
 		return err
 	}
 	a.cleanups.add(a.Python.Close)
+	a.Workspaces.OnCatchUp(a.Python.CatchUp)
 	a.Workspaces.Offer(func(learner auth.Learner, assistant *workspaces.AssistantForm) []*tools.Connector {
 		return a.Python.Attached(learner, assistant.Name)
 	})

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -33,7 +34,7 @@ func OpenRedis(address string) (redis.UniversalClient, error) {
 	if err == nil {
 		return client, nil
 	}
-	if _, option, found := strings.Cut(err.Error(), "unexpected option: "); found && !strings.Contains(address[strings.Index(address, "?"):], "@") {
+	if _, option, found := strings.Cut(err.Error(), "unexpected option: "); found && strings.LastIndex(address, "@") < strings.Index(address, "?") {
 		return nil, fmt.Errorf("redis: the URL has an unknown option: %s", option)
 	}
 	return nil, errors.New("redis: the URL cannot be read; expected redis://:password@host:6379/0, with any of / ? # @ % in the password percent-encoded")
@@ -78,4 +79,28 @@ func openRedis(address string) (redis.UniversalClient, error) {
 	impatient(&o.MaxRetries, &o.DialerRetries, &o.DialTimeout, &o.ReadTimeout, &o.ContextTimeoutEnabled)
 	o.MaintNotificationsConfig = noHandoffs
 	return redis.NewClient(o), nil
+}
+
+// CheckRedis does all that a node needs of Redis, and returns how long a message took.
+func CheckRedis(ctx context.Context, address string) (time.Duration, error) {
+	client, err := OpenRedis(address)
+	if err != nil {
+		return 0, err
+	}
+	defer client.Close()
+	name := "sayso:check:" + rand.Text()
+	if err := client.Set(ctx, name, "", time.Minute).Err(); err != nil {
+		return 0, err
+	}
+	defer client.Del(ctx, name)
+	listener := client.Subscribe(ctx, name)
+	defer listener.Close()
+	if _, err := listener.ReceiveTimeout(ctx, queryTime); err != nil {
+		return 0, err
+	}
+	began := time.Now()
+	if err = client.Publish(ctx, name, "").Err(); err == nil {
+		_, err = listener.ReceiveTimeout(ctx, queryTime)
+	}
+	return time.Since(began), err
 }

@@ -28,6 +28,9 @@ func (d Doctor) serverChecks() []check {
 		{title: "Ports", run: d.checkPorts},
 		{title: "Python sandbox", run: d.checkPython},
 	}
+	if d.Config.Redis != "" {
+		checks = append(checks, check{title: "Redis", run: d.checkRedis})
+	}
 	if d.Config.TLS.Certificate != "" {
 		checks = append(checks, check{title: "TLS certificate", run: d.checkCertificate})
 	}

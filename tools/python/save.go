@@ -64,7 +64,7 @@ func (s *Service) Save(ctx context.Context, admin auth.Learner, id string, form 
 	if next.version != old.version || *next.rules.Enabled != *old.rules.Enabled {
 		next.revision++
 	}
-	return s.view(next, current), s.change(ctx, func(ctx context.Context, tx *store.Tx) error { return put(ctx, tx, admin, old, next, current) })
+	return s.view(next, current), s.change(ctx, admin.Workspace, func(ctx context.Context, tx *store.Tx) error { return put(ctx, tx, admin, old, next, current) })
 }
 
 // define has the sandbox say what tool some code is.
@@ -165,7 +165,7 @@ func put(ctx context.Context, tx *store.Tx, admin auth.Learner, old, next record
 
 // Remove removes a tool and all its versions, if confirm is its name.
 func (s *Service) Remove(ctx context.Context, admin auth.Learner, id, confirm string) error {
-	return s.change(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return s.change(ctx, admin.Workspace, func(ctx context.Context, tx *store.Tx) error {
 		r, err := findRecord(ctx, tx, admin.Workspace, id)
 		if err != nil {
 			return err

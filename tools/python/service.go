@@ -33,6 +33,8 @@ type Options struct {
 	Assistants
 	Limits config.Limits
 	Log    *slog.Logger
+	// Changed, if set, joins each transaction that changes a workspace's tools.
+	Changed func(ctx context.Context, tx *store.Tx, workspace string) error
 }
 
 // Service keeps the tools of every workspace. The database is the truth; memory holds what the gate needs.
@@ -97,13 +99,22 @@ func (s *Service) follow(ctx context.Context, changed <-chan struct{}) {
 }
 
 // change commits a change, makes it live here before it returns, and tells the other nodes.
-func (s *Service) change(ctx context.Context, write func(context.Context, *store.Tx) error) error {
-	if err := s.DB.Write(ctx, write); err != nil {
+func (s *Service) change(ctx context.Context, workspace string, write func(context.Context, *store.Tx) error) error {
+	err := s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := write(ctx, tx); err != nil || s.Changed == nil {
+			return err
+		}
+		return s.Changed(ctx, tx, workspace)
+	})
+	if err != nil {
 		return err
 	}
 	defer s.Bus.Wake(topic)
 	return s.reload(context.WithoutCancel(ctx))
 }
+
+// CatchUp reads the tools again, for a node that may have missed a change.
+func (s *Service) CatchUp(ctx context.Context, _ string) error { return s.reload(ctx) }
 
 // PythonSandbox says whether this node can run Python tools.
 type PythonSandbox struct {

@@ -1,0 +1,87 @@
+package services
+
+import (
+	"io"
+	"net"
+	"net/url"
+	"sync"
+	"testing"
+)
+
+// Cable stands between a client and a server that the test started, so that one client can lose it.
+type Cable struct {
+	// URL reaches the server through the cable.
+	URL string
+
+	mu    sync.Mutex
+	cut   bool
+	conns []net.Conn
+}
+
+// NewCable leads to the server at a URL, until the test ends.
+func NewCable(t testing.TB, server string) *Cable {
+	t.Helper()
+	address, err := url.Parse(server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	target := address.Host
+	address.Host = listener.Addr().String()
+	c := &Cable{URL: address.String()}
+	var carrying sync.WaitGroup
+	carrying.Go(func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			far := c.connect(near, target)
+			if far == nil {
+				_ = near.Close()
+				continue
+			}
+			for from, to := range map[net.Conn]net.Conn{near: far, far: near} {
+				carrying.Go(func() {
+					_, _ = io.Copy(to, from)
+					_ = to.Close()
+				})
+			}
+		}
+	})
+	t.Cleanup(func() {
+		_ = listener.Close()
+		c.SetCut(true)
+		carrying.Wait()
+	})
+	return c
+}
+
+func (c *Cable) connect(near net.Conn, target string) net.Conn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cut {
+		return nil
+	}
+	far, err := net.Dial("tcp", target)
+	if err != nil {
+		return nil
+	}
+	c.conns = append(c.conns, near, far)
+	return far
+}
+
+// SetCut ends every connection and turns new ones away, or lets them through again.
+func (c *Cable) SetCut(cut bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cut = cut; cut {
+		for _, conn := range c.conns {
+			_ = conn.Close()
+		}
+		c.conns = nil
+	}
+}
