@@ -95,21 +95,42 @@ func (r *Relay) send(topic string, message []byte) {
 // publish sends whatever has gathered in one round trip, in order.
 func (r *Relay) publish(ctx context.Context) {
 	for {
-		pipe := r.client.Pipeline()
-		add := func(s signal) { pipe.Publish(ctx, r.prefix+s.topic, r.origin+string(s.message)) }
+		var batch []signal
 		select {
 		case first := <-r.outbox:
-			add(first)
+			batch = append(batch, first)
 		case <-ctx.Done():
 			return
 		}
 		for range len(r.outbox) {
-			add(<-r.outbox)
+			batch = append(batch, <-r.outbox)
 		}
-		if _, err := pipe.Exec(ctx); err != nil {
+		if err := r.publishAll(ctx, batch); err != nil {
 			r.lost.Add(1)
 		}
 	}
+}
+
+func (r *Relay) publishAll(ctx context.Context, batch []signal) (err error) {
+	var server redis.Cmdable = r.client
+	// A Cluster's client would send each message through any server, and so out of order.
+	if shards, ok := r.client.(*redis.ClusterClient); ok {
+		defer func() {
+			if err != nil {
+				shards.ReloadState(ctx)
+			}
+		}()
+		if server, err = shards.MasterForKey(ctx, r.origin); err != nil {
+			return err
+		}
+	}
+	_, err = server.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		for _, s := range batch {
+			pipe.Publish(ctx, r.prefix+s.topic, r.origin+string(s.message))
+		}
+		return nil
+	})
+	return err
 }
 
 // reconsider has the subscription to a topic brought up to date. r may be nil.
