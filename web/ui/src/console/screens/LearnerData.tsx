@@ -132,7 +132,11 @@ function Retention() {
       <Loaded from={retention}>
         {({ threads, audit, usage }) => (
           <Facts
-            of={{ Threads: period(threads, ' after the last message'), 'Audit log': period(audit), Usage: period(usage) }}
+            of={{
+              Threads: period(threads, ' after the last message'),
+              'Audit log': period(audit),
+              Usage: period(usage),
+            }}
           />
         )}
       </Loaded>
