@@ -78,10 +78,11 @@ func (e *Engine) EndCall(ctx context.Context, workspace, id string) (auth.Learne
 	return ended[0].Learner, err
 }
 
-// EndAll ends the calls and text replies of the matching learners on every node, and tells them
+// EndAll ends the calls, text replies and plans of the matching learners on every node, and tells them
 // message. match may be called from several goroutines, and sees only what a Learner's JSON holds.
 func (e *Engine) EndAll(ctx context.Context, workspace string, match func(auth.Learner) bool, message string) error {
-	return e.Node.OnEach(ctx, func(node string) error {
+	plans := e.stopPlansOf(ctx, workspace, match)
+	return errors.Join(plans, e.Node.OnEach(ctx, func(node string) error {
 		talkers, err := e.on.talkers.On(ctx, node, workspace)
 		matching := map[string]bool{}
 		for _, t := range talkers {
@@ -93,7 +94,7 @@ func (e *Engine) EndAll(ctx context.Context, workspace string, match func(auth.L
 			_, err = e.on.endForAdmin.On(ctx, node, dismissal{Workspace: workspace, Message: message, Conversations: matching})
 		}
 		return err
-	})
+	}))
 }
 
 func (e *Engine) talkersHere(workspace string) (all []talker) {

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -14,12 +15,17 @@ import (
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/llm/llmemu"
+	"github.com/sayso-voice/sayso/internal/testkit/services"
 	"github.com/sayso-voice/sayso/realtime"
 )
 
 func (s *scene) steer(plan, action string) int {
 	s.Helper()
 	return s.status(http.MethodPost, "/v1/plans/"+plan+"/"+action, nil)
+}
+
+func (m *team) export(thread, format string) string {
+	return responseText(m.request(http.MethodGet, "/v1/threads/"+thread+"/export?format="+format, "", "Authorization", "Bearer "+m.learner.Token))
 }
 
 func TestPlanRunsExactlyWhatIsApproved(t *testing.T) {
@@ -62,11 +68,8 @@ func TestPlanRunsExactlyWhatIsApproved(t *testing.T) {
 		contains(m.scene, "what the tutor was told", wordsOf(m.asked("Go ahead.")), "Step d: succeeded. Slot booked.")
 		m.wantRuns(emailToSam, `email_tutor {"to":"me"}`, "book_slot {}")
 
-		export := func(format string) string {
-			return responseText(m.request(http.MethodGet, "/v1/threads/"+page.thread+"/export?format="+format, "", "Authorization", "Bearer "+m.learner.Token))
-		}
 		var exported struct{ Entries []realtime.TranscriptEntry }
-		equal(m.scene, "the export's syntax", json.Unmarshal([]byte(export("json")), &exported), nil)
+		equal(m.scene, "the export's syntax", json.Unmarshal([]byte(m.export(page.thread, "json")), &exported), nil)
 		kinds := map[string]int{}
 		for _, entry := range exported.Entries {
 			if kinds[entry.Role]++; entry.ActivityID != "" {
@@ -74,7 +77,7 @@ func TestPlanRunsExactlyWhatIsApproved(t *testing.T) {
 			}
 		}
 		equal(m.scene, "the exported plans, activities and their steps", fmt.Sprint(kinds["plan"], kinds["activity"], kinds["an agent's tool"]), "1 4 4")
-		markdown := export("markdown")
+		markdown := m.export(page.thread, "markdown")
 		for _, want := range []string{"## Plan", "Step d, Step d (tutor, after a, b, c): succeeded", "## Task for Clerk", "> mail sam", "## Tool of Clerk"} {
 			contains(m.scene, "the export", markdown, want)
 		}
@@ -176,6 +179,33 @@ func TestPlanEndsWithItsLearnersAccess(t *testing.T) {
 		contains(m.scene, "the reason", m.openTab(page.thread, "again").activity("read grades", "failed").Result, `no longer be handed to "clerk"`)
 		m.wantRuns()
 	}, withLimits(func(l *config.Limits) { l.Agents = 1 }))
+}
+
+// This runs in real time, on PostgreSQL and Redis.
+func TestPlanIsSteeredFromAnyNode(t *testing.T) {
+	t.Parallel()
+	m := new(team)
+	s := newScene(t, "xai", m.join, onPostgres(t), func(s *scene) {
+		s.cfg.Redis, s.cfg.Node.Listen = services.Redis(t), "127.0.0.1:0"
+		s.cfg.SecretKey = base64.StdEncoding.EncodeToString(make([]byte, 32))
+	})
+	page, id := m.builds("a|clerk|pass it on", "b|clerk|read grades|a")
+	card := page.card()
+
+	// From here on, requests go to a second node.
+	t.Cleanup(s.app.Load().Close)
+	s.cfg.Data = t.TempDir()
+	s.start()
+	equal(s, "the stop", s.steer(id, "stop"), http.StatusOK)
+	equal(s, "an approval after it", s.tryDecide(card, "approve"), http.StatusConflict)
+	page.plan("stopped stopped stopped")
+	equal(s, "the retries", fmt.Sprint(s.steer(id, "steps/a/retry"), s.steer(id, "steps/b/retry")), "200 200")
+	s.decide(page.card(), "approve")
+	page.plan("succeeded")
+	page.says("assistant", "It is over.")
+	contains(s, "the export", m.export(page.thread, "json"), `"role":"plan"`)
+	s.do(http.MethodDelete, "/v1/threads/"+page.thread, nil, nil)
+	s.wantRuns(emailToSam, "get_grades {}")
 }
 
 func TestPlanAndTaskByCommand(t *testing.T) {
