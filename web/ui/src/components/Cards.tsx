@@ -47,6 +47,7 @@ export function Cards({ session, view }: Props) {
           <strong>{strings.approvals.pending}</strong>
           {above.map((approval) => (
             <button key={approval.id} class="chip" onClick={() => goToCard(approval)}>
+              {pending.length > 1 && <small>{pending.indexOf(approval) + 1}</small>}{' '}
               <Literal text={approval.requester ?? ''} />{' '}
               <code>
                 <Literal text={approval.tool} />

@@ -3,6 +3,7 @@ import { useLayoutEffect, useMemo } from 'preact/hooks';
 import { language } from '../language';
 import type { Message } from '../protocol/types';
 import type { Entry } from '../state/transcript';
+import { toldByWork } from '../state/work';
 import { strings } from '../strings';
 import { Icon } from './Icon';
 import { Reply } from './Reply';
@@ -80,6 +81,7 @@ function Row({ entry, spoken }: { entry: Entry; spoken: string }) {
   return useMemo(() => {
     const { message, step, approval } = entry;
     if (message) return <Said key={spoken} message={message} />;
+    if (step && !approval && toldByWork(step)) return null;
     return approval?.state === 'pending' ? null : <ToolStep key={spoken} step={step} approval={approval} />;
   }, [entry, spoken]);
 }

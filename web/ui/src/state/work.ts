@@ -1,4 +1,4 @@
-import type { AgentActivity, Approval } from '../protocol/types';
+import type { AgentActivity, Approval, Step } from '../protocol/types';
 
 /** One thread's delegated tasks, and the cards that they raised. */
 export class Work {
@@ -24,3 +24,7 @@ export class Work {
 }
 
 export const underway = ({ status }: { status: string }) => status === 'running' || status === 'waiting';
+
+/** A call that began an activity or a plan, or ended one, which then says all that there is to say. */
+export const toldByWork = ({ connector, tool, status }: Step) =>
+  connector === 'agents' && status === 'succeeded' && ['delegate', 'propose_plan', 'give_up'].includes(tool);

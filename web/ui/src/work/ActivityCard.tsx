@@ -2,7 +2,7 @@ import { useRef } from 'preact/hooks';
 import { ToolStep } from '../components/ToolStep';
 import type { AgentActivity } from '../protocol/types';
 import type { Session } from '../state/session';
-import { underway } from '../state/work';
+import { toldByWork, underway } from '../state/work';
 import { strings } from '../strings';
 import { cardsOf, HeldCard } from './HeldCard';
 import { Badge, Excerpt, StatusLine, StopButton, useCommand } from './parts';
@@ -42,7 +42,7 @@ export function ActivityCard({ session, activity, holdsCards }: Props) {
 export function Steps({ session, activity, holdsCards }: Props) {
   const { work } = session.conversation;
   const held = holdsCards ? cardsOf(session, [activity.id]) : [];
-  const steps = (activity.steps ?? []).filter((step) => !held.some(({ id }) => id === step.id));
+  const steps = (activity.steps ?? []).filter((step) => !toldByWork(step) && !held.some(({ id }) => id === step.id));
   const rows = [...steps, ...work.under(activity)].toSorted((a, b) => (a.id < b.id ? -1 : 1));
 
   return (

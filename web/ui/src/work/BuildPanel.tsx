@@ -105,7 +105,8 @@ function StepTile({ session, plan, step, holdsCards, onRetry }: Props & { step: 
         {result && <Excerpt kind="result" text={result} />}
         {retriable && <Go label={words.retry} icon="retry" small onGo={onRetry} />}
       </article>
-      {holdsCards && cards.map((approval) => <HeldCard key={approval.id} session={session} approval={approval} />)}
+      {holdsCards &&
+        cards.map((approval) => <HeldCard key={approval.id} session={session} approval={approval} step={title} />)}
     </>
   );
 }

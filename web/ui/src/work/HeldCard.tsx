@@ -8,8 +8,15 @@ import { useMoves } from './useMoves';
 export const cardsOf = ({ conversation }: Session, activities: string[]) =>
   conversation.pending.filter(({ activity_id }) => activities.includes(activity_id!));
 
+interface Props {
+  session: Session;
+  approval: Approval;
+  /** The title of its plan step, which may share a row with others. */
+  step?: string;
+}
+
 /** A card under its agent's activity. Other agents' work can shift it, and each shift disarms it. */
-export function HeldCard({ session, approval }: { session: Session; approval: Approval }) {
+export function HeldCard({ session, approval, step }: Props) {
   const { conversation } = session;
   const box = useRef<HTMLDivElement>(null);
   const layout = [useMoves(box), ...conversation.pending.map(({ id }) => id)].join();
@@ -17,6 +24,11 @@ export function HeldCard({ session, approval }: { session: Session; approval: Ap
 
   return (
     <div ref={box} class="held">
+      {step && (
+        <p class="for-step">
+          <bdi>{step}</bdi>
+        </p>
+      )}
       <Card
         session={session}
         approval={approval}

@@ -109,7 +109,8 @@ test('a build can be followed, retried and stopped in every view, and axe-core f
       step('reading', 'researcher', 'Pick the reading', 'Choose the chapters to read.', 'books'),
     ),
     calls('twenty cards', 'agents__delegate', { assistant: 'secretary', task: 'Book Friday for a review.' }),
-    says('Start it when you are ready.'),
+    says('Twenty cards are ready.', 'has ended'),
+    says('Tell me if anything is missing.'),
   );
   await world.script('researcher', says('Cell division and enzymes cost you the most marks.'));
   await world.script('secretary', books('Monday'), books('Friday'), says('Booked.'));
@@ -137,17 +138,17 @@ test('a build can be followed, retried and stopped in every view, and axe-core f
   await inspect(page, 'plan-building');
 
   await test.step('a card that other work shifts takes no click', async () => {
-    await page.setViewportSize({ width: 1280, height: 1600 });
     const approve = button(tab.card.filter({ hasText: 'Monday' }), 'Approve');
     await expect(approve).toBeEnabled();
     await approve.evaluate(async (element: HTMLElement) => {
-      document.querySelector<HTMLElement>('.entries')!.style.paddingBottom = '60px';
+      // Room on both sides, so that it moves whether or not the transcript keeps to its end.
+      element.closest<HTMLElement>('.work')!.style.marginBlock = '60px';
       await new Promise(requestAnimationFrame);
       await new Promise(requestAnimationFrame);
       element.click();
     });
-    await expect(tab.card.first()).toContainText('press again');
-    await page.locator('.entries').evaluate((entries) => entries.removeAttribute('style'));
+    await expect(tab.card.filter({ hasText: 'Monday' })).toContainText('press again');
+    await page.locator('.work').evaluate((work) => work.removeAttribute('style'));
   });
 
   await nested.getByRole('button', { name: 'Stop' }).click();
