@@ -9,3 +9,4 @@ CREATE TABLE erasures (
 
 CREATE INDEX usage_of_learner ON usage (workspace, learner, id);
 CREATE INDEX grants_by_thread ON grants (thread_id); -- each deleted thread looks for its own
+CREATE INDEX credentials_on_hold ON credentials (held_for) WHERE held_for <> '';
