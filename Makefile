@@ -1,7 +1,10 @@
 # Each target first installs whatever it lacks.
 
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sayso
 LINT_VERSION := v2.15.0
-LINT_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sayso/golangci-lint-$(LINT_VERSION)
+LINT_DIR := $(CACHE)/golangci-lint-$(LINT_VERSION)
+LIVEKIT_VERSION := v1.13.5
+LIVEKIT_DIR := $(CACHE)/livekit-$(LIVEKIT_VERSION)
 NODE_MODULES := internal/testkit/node/node_modules/.package-lock.json web/ui/node_modules/.package-lock.json
 
 # One set of flags for every Go command, those that tests run included, so that they share the build cache.
@@ -9,7 +12,7 @@ export PATH := $(PATH):/usr/local/go/bin
 export CGO_ENABLED := 1
 export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
 
-.PHONY: build run test lint bench conformance needs-build needs-speech needs-python needs-test
+.PHONY: build run test lint bench conformance needs-build needs-speech needs-python needs-bench needs-test
 .NOTPARALLEL:
 
 build: needs-build
@@ -28,9 +31,10 @@ lint: needs-build $(NODE_MODULES)
 	"$(LINT_DIR)/golangci-lint" run
 	cd web/ui && npm run check
 
-bench: needs-speech needs-python build
-	@internal/setup/install.sh postgres
-	go run ./internal/bench --sayso bin/sayso
+# BENCH passes options on, such as BENCH="--only load".
+bench: needs-bench build internal/bench/peers/node_modules/.package-lock.json
+	@test -x "$(LIVEKIT_DIR)/server" || GOBIN="$(LIVEKIT_DIR)" go install github.com/livekit/livekit-server/cmd/server@$(LIVEKIT_VERSION)
+	go run ./internal/bench --sayso bin/sayso --livekit "$(LIVEKIT_DIR)/server" $(BENCH)
 
 conformance: needs-build
 	go build -o bin/conformance ./internal/conformance
@@ -42,6 +46,8 @@ needs-speech:
 	@internal/setup/install.sh build speech
 needs-python:
 	@internal/setup/install.sh python
+needs-bench:
+	@internal/setup/install.sh build speech node python postgres redis network recordings
 needs-test:
 	@internal/setup/install.sh build speech node python postgres redis network browser
 

@@ -98,6 +98,7 @@ func (b *benchCmd) tables() []table {
 		{"load", b.loadTable},
 		{"capacity", b.capacityTable},
 		{"moments", b.momentTable},
+		{"quality", b.qualityTable},
 		{"turns", b.turnTable},
 		{"connectors", b.connectorTable},
 		{"mcp", b.mcpTable},

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http/httptest"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -47,14 +46,14 @@ func (b *benchCmd) momentTable(ctx context.Context, w io.Writer) (err error) {
 	var current atomic.Pointer[oneCall]
 	greeting := speech(5 * time.Second)
 	voice := openaiemu.New(emulator.Script{
-		Hear:  func(media.Clip) string { return "" },
+		Hear:  func(media.Clip) string { return "Is that so?" },
 		Speak: func(string, int) []int16 { return greeting },
 		Tap: func(pcm []int16, _ int) {
 			c := current.Load()
 			if media.Level(pcm) > 0 {
 				c.heardUp.first()
 			}
-			c.ears.Write(pcm, c.interrupted.first, func(media.Clip) {})
+			c.ears.Write(pcm, c.interrupted.again, func(media.Clip) {})
 		},
 		Model: llm.ModelFunc(func(ctx context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
 			if n := len(req.Messages); n > 0 && req.Messages[n-1].Text == "Send it." {
@@ -98,7 +97,8 @@ func (b *benchCmd) momentTable(ctx context.Context, w io.Writer) (err error) {
 }
 
 func (c *oneCall) run(ctx context.Context, learner *client.Client, transport string) (times [3]time.Duration, err error) {
-	const quietFrames, spokenFrames = 10, 15
+	// The learner speaks at once, is answered, and speaks over the answer.
+	words, pause := speech(500*time.Millisecond), roomNoise(time.Second)
 	cards, began := make(chan string, 1), time.Now()
 	call, err := learner.Call(ctx, client.CallOptions{Assistant: assistant, Transport: transport,
 		OnSound: func([]int16, bool) { c.heardDown.first(); c.lastFrame.again() },
@@ -112,18 +112,16 @@ func (c *oneCall) run(ctx context.Context, learner *client.Client, transport str
 		return times, err
 	}
 	defer func() { err = errors.Join(err, call.Hangup()) }()
-	var talking sync.WaitGroup
-	talking.Go(func() {
-		mic := slices.Concat(roomNoise(quietFrames*media.FrameTime), speech(spokenFrames*media.FrameTime), roomNoise(time.Second))
-		for n, frame := range frames(mic) {
-			sleepUntil(ctx, began.Add(time.Duration(n)*media.FrameTime))
-			call.Speak(frame)
-		}
-	})
+	mic := slices.Concat(words, pause, words)
+	for n, frame := range frames(mic) {
+		sleepUntil(ctx, began.Add(time.Duration(n)*media.FrameTime))
+		call.Speak(frame)
+	}
 	interrupted, interruptedErr := c.interrupted.await(ctx)
-	time.Sleep(10 * media.FrameTime) // any frame that is still to come
 	lastFrame, _ := c.lastFrame.await(ctx)
-	talking.Wait()
+	if lastFrame.Before(interrupted.Add(-5 * media.FrameTime)) {
+		return times, errors.New("there was no speech to barge in on")
+	}
 	up, upErr := c.heardUp.await(ctx)
 	down, downErr := c.heardDown.await(ctx)
 	if err := errors.Join(interruptedErr, upErr, downErr, call.Type("Send it.")); err != nil {

@@ -8,6 +8,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/sayso-voice/sayso/internal/store"
 )
 
 // peerModel is what the peers ask the OpenAI emulator for.
@@ -33,9 +38,17 @@ func (b *benchCmd) startAgentsSDK(ctx context.Context, s services) (*server, err
 
 const liveKitKey, liveKitSecret = "bench", "a secret of thirty-two letters or more"
 
+// liveKitToken admits a learner to a new room.
+func liveKitToken() string {
+	token, _ := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{ // HMAC cannot fail
+		"iss": liveKitKey, "sub": "learner", "exp": time.Now().Add(time.Hour).Unix(), "video": object{"roomJoin": true, "room": store.NewID()},
+	}).SignedString([]byte(liveKitSecret))
+	return token
+}
+
 // startLiveKit starts an agent worker, with LiveKit's media server beside it.
 func (b *benchCmd) startLiveKit(ctx context.Context, s services) (*server, error) {
-	rooms := &server{ready: "/"}
+	rooms := &server{ready: "/", token: liveKitToken()}
 	err := rooms.start(ctx, func(listen string) *exec.Cmd {
 		_, port, _ := net.SplitHostPort(listen)
 		// Left to itself, it would hand out public STUN servers.

@@ -7,9 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/golang-jwt/jwt/v5"
 	"github.com/pion/ice/v4"
 	"github.com/pion/interceptor"
 	"github.com/pion/logging"
@@ -17,7 +15,6 @@ import (
 	"github.com/pion/webrtc/v4"
 
 	"github.com/sayso-voice/sayso/internal/socket"
-	"github.com/sayso-voice/sayso/internal/store"
 )
 
 // phone is a WebRTC caller that deals in packets, so that it takes little of the
@@ -25,6 +22,7 @@ import (
 type phone struct {
 	mic    *webrtc.TrackLocalStaticRTP
 	onRTP  func(*rtp.Packet)
+	path   interceptor.Factory // optional
 	signal *socket.Conn
 	// A LiveKit caller sends on the first connection and receives on the second.
 	conns   []*webrtc.PeerConnection
@@ -40,6 +38,9 @@ func (p *phone) connection() (*webrtc.PeerConnection, error) {
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
 	reports := &interceptor.Registry{}
+	if p.path != nil {
+		reports.Add(p.path)
+	}
 	if err := webrtc.ConfigureRTCPReports(reports); err != nil {
 		return nil, err
 	}
@@ -141,14 +142,12 @@ func dialSayso(ctx context.Context, s *server, p *phone) error {
 func dialLiveKit(ctx context.Context, s *server, p *phone) error {
 	sending, offer, sendErr := p.offer()
 	receiving, receiveErr := p.connection()
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
-		"iss": liveKitKey, "sub": "learner", "exp": time.Now().Add(time.Hour).Unix(), "video": object{"roomJoin": true, "room": store.NewID()},
-	}).SignedString([]byte(liveKitSecret))
-	if err := errors.Join(sendErr, receiveErr, err); err != nil {
+	err := errors.Join(sendErr, receiveErr)
+	if err != nil {
 		return err
 	}
 	// In protocol 2 the server offers nothing until there is a track to receive.
-	address := "ws" + strings.TrimPrefix(s.beside.url, "http") + "/rtc?protocol=2&auto_subscribe=1&access_token=" + token
+	address := "ws" + strings.TrimPrefix(s.beside.url, "http") + "/rtc?protocol=2&auto_subscribe=1&access_token=" + liveKitToken()
 	if p.signal, err = socket.Dial(ctx, nil, address, nil); err != nil {
 		return err
 	}

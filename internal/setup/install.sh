@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the system packages that are missing for the groups named:
-# build, speech, node, python, postgres, redis, network, browser.
+# build, speech, node, python, postgres, redis, network, recordings, browser.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -45,6 +45,10 @@ missing() {
 			;;
 		redis)
 			have redis-server || echo redis-server
+			;;
+		recordings)
+			have ffmpeg || echo ffmpeg
+			[ -f /usr/share/asterisk/sounds/en_US_f_Allison/activated.g722 ] || echo asterisk-core-sounds-en asterisk-core-sounds-en-g722
 			;;
 		browser)
 			have chromium || echo chromium
