@@ -34,6 +34,7 @@ type microphone struct {
 	decoder   *Decoder // made by the first packet
 	resampler Resampler
 	guard     echoGuard
+	lull      lull
 	buffer    []int16
 }
 
@@ -68,6 +69,7 @@ func (m *microphone) restart() {
 
 // forget drops every trace of the sound so far, which a decoder or filter would let out later.
 func (m *microphone) forget() {
+	m.lull.flush(m.sink)
 	m.stopLive()
 	m.guard.forget()
 	m.reorder.reset()
@@ -178,7 +180,7 @@ func (m *microphone) deliver(now time.Time, pcm []int16, rate int) {
 		pcm = m.buffer
 	}
 	if pcm = m.guard.filter(now, pcm, m.rate); len(pcm) > 0 {
-		m.sink(pcm)
+		m.lull.pass(pcm, m.rate, m.sink)
 	}
 }
 
@@ -198,7 +200,7 @@ func (m *microphone) tick(now time.Time) {
 	size := Samples(FrameTime, m.rate)
 	for m.fed = later(m.fed, now.Add(-longestSlack)); now.Sub(m.fed) >= FrameTime; m.fed = m.fed.Add(Duration(size, m.rate)) {
 		m.buffer = appendSilence(m.buffer[:0], size)
-		m.sink(m.buffer)
+		m.lull.pass(m.buffer, m.rate, m.sink)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 func (r rig) checkRealTime(t *testing.T, start time.Time) {
 	t.Helper()
 	time.Sleep(2 * time.Second)
-	if got := Duration(len(r.heard()), testRate); !within(got, time.Since(start), 3*FrameTime) {
+	if got := Duration(len(r.heard()), testRate); !within(got, time.Since(start), lullPiece+FrameTime) {
 		t.Errorf("the sink got %v in %v", got, time.Since(start))
 	}
 }
@@ -30,6 +30,18 @@ func TestSinkGetsGaplessRealTime(t *testing.T) {
 		r.checkRealTime(t, start)
 		if Level(r.heard()[Samples(2100*ms, testRate):]) != 0 {
 			t.Error("a closed transport was heard")
+		}
+	})
+}
+
+func TestALongQuietGoesInFewerPiecesAndTheNextWordDoesNotWait(t *testing.T) {
+	withRig(t, pcm24, func(t *testing.T, r rig) {
+		pieces := 0
+		r.Listen(testRate, func(pcm []int16) { pieces++; r.hear(pcm) })
+		quiet, word := scaled(tone(200, lullAfter+10*lullPiece+2*FrameTime, testRate), -50), tone(440, FrameTime, testRate)
+		r.speak(slices.Concat(quiet, word))
+		if !slices.Equal(r.heard(), slices.Concat(quiet, word)) || pieces != int(lullAfter/FrameTime)+10+1 {
+			t.Errorf("%v came in %d pieces", Duration(len(r.heard()), testRate), pieces)
 		}
 	})
 }
@@ -234,6 +246,7 @@ func TestF14_SpeechOverTheAssistantPassesWhole(t *testing.T) {
 				mic := room(played, c.echoDB, 120*ms, speech, c.from)
 				r.say(played, testRate)
 				r.speak(mic)
+				r.Listen(0, nil)
 				at := Samples(c.from, testRate)
 				if got := r.heard(); len(got) != len(mic) || !slices.Equal(got[at:][:len(speech)], mic[at:][:len(speech)]) {
 					t.Errorf("the speech was changed (%d samples of %d)", len(got), len(mic))

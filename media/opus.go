@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	opusBitrate    = 32000 // bit/s
-	opusComplexity = 2     // of 10
+	// Rates are in bit/s, and complexity is out of 10. On a lossy link the copies
+	// take bits from the speech, and voice mode needs more work to sound as good.
+	cleanBitrate, cleanComplexity = 32000, 2
+	lossyBitrate, lossyComplexity = 48000, 5
 	// opusClock is the rate of RTP time for Opus, whatever the rate of the sound.
 	opusClock     = 48000
 	largestFrame  = 1276 // bytes: one Opus frame with its header
@@ -51,15 +53,15 @@ func NewEncoder(rate int) (*Encoder, error) {
 func (e *Encoder) ExpectLoss(percent int) error {
 	lossy := percent > 0
 	if e.codec == nil || lossy != (e.loss > 0) {
-		mode := opus.AppRestrictedLowdelay
+		mode, bitrate, complexity := opus.AppRestrictedLowdelay, cleanBitrate, cleanComplexity
 		if lossy {
-			mode = opus.AppVoIP
+			mode, bitrate, complexity = opus.AppVoIP, lossyBitrate, lossyComplexity
 		}
 		codec, err := opus.NewEncoder(e.rate, 1, mode)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(codec.SetBitrate(opusBitrate), codec.SetComplexity(opusComplexity), codec.SetInBandFEC(lossy)); err != nil {
+		if err := errors.Join(codec.SetBitrate(bitrate), codec.SetComplexity(complexity), codec.SetInBandFEC(lossy)); err != nil {
 			return err
 		}
 		e.codec = codec

@@ -16,7 +16,10 @@ func TestOnlyLastingLatenessIsAnOverload(t *testing.T) {
 			s := NewStream(clock)
 			defer s.Close()
 			if i == 0 {
-				s.Listen(16000, func([]int16) { time.Sleep(time.Duration(work.Swap(0) + pause.Swap(0))) })
+				s.Listen(16000, func([]int16) {
+					s.mic.lull.quiet = 0 // so that every tick comes here
+					time.Sleep(time.Duration(work.Swap(0) + pause.Swap(0)))
+				})
 			}
 		}
 		for _, step := range []struct {
