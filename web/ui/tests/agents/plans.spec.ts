@@ -134,7 +134,7 @@ test('a build can be followed, retried and stopped in every view, and axe-core f
   await expect(nested).toContainText('Waiting for your approval');
   await expect(tile(tab, 'Pick the reading')).toContainText('Blocked');
   await expect(tab.card).toHaveCount(2);
-  await expect(page.locator('.cards [aria-live=assertive]')).toContainText('Asked by Secretary.');
+  await expect(page.locator('.cards > [aria-live=assertive]')).toContainText('Asked by Secretary.');
   await inspect(page, 'plan-building');
 
   await test.step('a card that other work shifts takes no click', async () => {

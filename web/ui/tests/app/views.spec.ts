@@ -14,7 +14,7 @@ test('the whole flow works by keyboard, and other tabs and devices stay in step'
 
   await tabTo(page, tab.textBox);
   await page.keyboard.type(`${REQUEST}\n`);
-  await expect(page.locator('.cards [aria-live=assertive]')).toContainText(
+  await expect(page.locator('.cards > [aria-live=assertive]')).toContainText(
     'Approval needed: book_session, on records.',
   );
   await expect(tab.textBox).toBeFocused();
