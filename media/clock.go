@@ -13,6 +13,9 @@ const laneSize = 100
 
 // Clock ticks every stream once a frame. With no stream it has no goroutine.
 type Clock struct {
+	// OnLate, if set before the first stream, is told each lane's worst lateness once a second.
+	OnLate func(time.Duration)
+
 	running sync.WaitGroup
 
 	mu     sync.Mutex
@@ -75,17 +78,23 @@ func (c *Clock) remove(s *Stream) {
 func (c *Clock) run(ctx context.Context, l *lane) {
 	ticker := time.NewTicker(FrameTime)
 	defer ticker.Stop()
-	for {
+	var worst time.Duration
+	for ticks := 1; ; ticks++ {
+		var due time.Time
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case due = <-ticker.C:
 		}
 		c.mu.Lock()
 		streams := l.streams
 		c.mu.Unlock()
 		now := time.Now()
 		l.strain.tick(now)
+		if worst = max(worst, now.Sub(due)); ticks%int(time.Second/FrameTime) == 0 && c.OnLate != nil {
+			c.OnLate(worst)
+			worst = 0
+		}
 		for _, s := range streams {
 			s.tick(now)
 		}

@@ -109,7 +109,7 @@ func (e *Engine) roomForAgents(ctx context.Context, tx *store.Tx, learner auth.L
 func (e *Engine) needRoom(ctx context.Context, tx *store.Tx, learner auth.Learner) error {
 	room, err := e.roomForAgents(ctx, tx, learner)
 	if err == nil && room <= 0 {
-		return fault.New(fault.Limit, "the limit of %d agents at work for one learner is reached; wait for one to end", e.Limits.Agents)
+		return fault.AtCap("agents", "the limit of %d agents at work for one learner is reached; wait for one to end", e.Limits.Agents)
 	}
 	return err
 }

@@ -100,7 +100,7 @@ func (e *Engine) startAgent(ctx context.Context, a *agent) (*conversation, error
 	if e.closing {
 		return nil, ErrClosing
 	}
-	e.start(c)
+	e.start(ctx, c)
 	return c, nil
 }
 

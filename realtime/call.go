@@ -188,6 +188,7 @@ func (c *conversation) closeCall(ended CallEnded) {
 	c.call = nil
 	c.engine.releaseCall(c)
 	c.meter.EndCall()
+	c.watch.EndCall(string(ended.Reason))
 	c.log.Info("call ended", "reason", ended.Reason)
 	if call.client != nil {
 		call.client.Send(ended)

@@ -65,12 +65,12 @@ func (e *Engine) conversationFor(learner auth.Learner, assistant *Assistant, thr
 		}
 	}
 	if replies >= maxTextReplies {
-		return nil, fault.New(fault.Limit, "a learner may have %d text replies under way", maxTextReplies)
+		return nil, fault.AtCap("text_replies", "a learner may have %d text replies under way", maxTextReplies)
 	}
 	c := e.newConversation(learner, assistant, threadID, "")
 	c.failover, c.connectAt = e.textOnly(), time.Now()
 	c.hold(lease)
-	e.start(c)
+	e.start(context.Background(), c)
 	return c, nil
 }
 

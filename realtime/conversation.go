@@ -14,6 +14,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/caps"
 	"github.com/sayso-voice/sayso/internal/cluster"
+	"github.com/sayso-voice/sayso/internal/observe"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/tools"
 )
@@ -29,6 +30,7 @@ type conversation struct {
 	threadID  string         // empty in an unbound call
 	lease     *cluster.Lease // on the thread, until the transcript is stored
 	log       *slog.Logger
+	watch     *observe.Conversation
 	// inbox is unbuffered: what the loop accepts, it runs.
 	inbox chan func()
 	// term ends if the other nodes take this one for dead.
@@ -267,6 +269,7 @@ func (c *conversation) showState(now time.Time) {
 	case c.call == nil || len(replies) > 0 || len(c.working) > 0 || c.turn.owed || now.Before(c.turn.expectedUntil):
 		state = stateThinking
 	}
+	c.report(state)
 	if c.state.Swap(state) != state {
 		c.tellCaller(Event{Type: "state", State: state})
 		c.engine.Bus.Wake(c.threadID)

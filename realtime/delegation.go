@@ -78,7 +78,7 @@ func (c *conversation) handOver(ctx context.Context, req tools.Request, task tas
 	err = c.ask(func() error {
 		c.tasks++
 		c.workers.Go(func() {
-			ended := e.work(c.ctx, a)
+			ended := e.work(c.watch.Around(c.ctx), a)
 			c.post(func() {
 				c.tasks--
 				c.tellOutcome(ended.stepID, delegateTool, ended.Status, ended.report())
@@ -117,6 +117,7 @@ const notProposed = "The plan was not proposed"
 
 // refusal words err for the model. The server's own faults stay in the log.
 func (c *conversation) refusal(what string, err error) error {
+	c.engine.Observer.Refused(err)
 	if _, fit := errors.AsType[*fault.Error](err); !fit {
 		c.log.Error("a task or plan could not be stored", "error", err)
 		err = errors.New("the server could not store it")

@@ -15,6 +15,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/observe"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/tools"
@@ -37,6 +38,7 @@ type Parts struct {
 	Clock     *media.Clock
 	Limits    config.Limits
 	Caps      *caps.Service
+	Observer  *observe.Observer
 	// Text is the provider with no ears and no voice, on which text chat runs.
 	Text      voiceproviders.Provider
 	Directory Directory
@@ -88,8 +90,9 @@ func (e *Engine) ThreadAssistant(ctx context.Context, learner auth.Learner, thre
 	return e.Assistant(learner, thread.Assistant)
 }
 
-// start registers c and runs it. The caller holds e.mu.
-func (e *Engine) start(c *conversation) {
+// start registers c and runs it. The caller holds e.mu. from is only for the observer.
+func (e *Engine) start(from context.Context, c *conversation) {
+	c.observe(from)
 	key := c.learner.Key()
 	e.byLearner[key] = append(e.byLearner[key], c)
 	previous := e.byThread[c.threadID]
@@ -101,6 +104,7 @@ func (e *Engine) start(c *conversation) {
 			defer hold()()
 		}
 		c.run(previous)
+		c.watch.End(string(c.ending.Reason))
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if e.byLearner[key] = slices.DeleteFunc(e.byLearner[key], func(other *conversation) bool { return other == c }); len(e.byLearner[key]) == 0 {

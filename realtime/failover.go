@@ -87,7 +87,7 @@ func (f *failover) explain() string {
 }
 
 // explain words a failure for the learner. A vendor's own wording, which may
-// describe the operator's account, stays in the log.
+// describe the operator's account, is left out.
 func explain(err error) string {
 	var causes []string
 	var collect func(error)

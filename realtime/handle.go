@@ -69,6 +69,7 @@ func (h *Call) Interrupt() { h.do(func(c *conversation) { c.playback.cut(everyRe
 func (h *Call) Type(text string) error {
 	text, err := h.conversation.engine.admitText(h.conversation.ctx, h.conversation.learner, text)
 	if err != nil {
+		h.conversation.engine.Observer.Refused(err)
 		return err
 	}
 	return h.ask(func(c *conversation) error {

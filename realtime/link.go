@@ -32,6 +32,7 @@ type link struct {
 	openedAt time.Time
 	heard    map[string]*entry // the learner's utterances, by the provider's id
 	failures int               // replies in a row
+	hasEdges bool              // it has said when the learner stops speaking
 }
 
 // linkEvent is a provider's event and the reply that was active when it came.

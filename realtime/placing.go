@@ -76,7 +76,7 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	info := c.callInfo()
 	e.calls[c.id] = &Call{conversation: c, Stream: stream}
 	c.hold(lease)
-	e.start(c)
+	e.start(ctx, c)
 	return info, nil
 }
 

@@ -58,7 +58,7 @@ func (c *conversation) connectIfDue(now time.Time) {
 	setup := voiceproviders.Setup{
 		Instructions: c.instructions(),
 		Language:     c.assistant.Language, History: c.transcript.history(budget), Tools: c.toolset.Offered,
-		Model: c.meter.Model(c.assistant.Model, c.assistant.ModelLabel),
+		Model: c.meter.Model(c.watch.Model(c.assistant.Model), c.assistant.ModelLabel),
 	}
 	if c.call != nil {
 		setup.Relay = c.call.stream.Relay()
@@ -110,6 +110,7 @@ func (c *conversation) onLinkFailed(err error) {
 		lasted = time.Since(c.link.openedAt)
 	}
 	c.log.Warn("a provider session ended", "provider", c.link.capabilities.Label, "error", err)
+	c.watch.Failed(c.link.capabilities.Label, err)
 	c.dropLink()
 	var more bool
 	switch c.connectAt, more = c.failover.failed(err, lasted); {

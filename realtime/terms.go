@@ -26,12 +26,12 @@ func (e *Engine) Assistants(learner auth.Learner) []*Assistant {
 
 // roomOnNode refuses a call that would make this node's others worse. The caller holds e.mu.
 func (e *Engine) roomOnNode() error {
-	full := &fault.Error{Kind: fault.Limit, RetryAfter: retryWhenFull}
+	full := &fault.Error{Kind: fault.Limit, Cap: "node_calls", RetryAfter: retryWhenFull}
 	switch {
 	case len(e.calls) >= e.Limits.Calls:
 		full.Message = fmt.Sprintf("this server holds at most %d calls; try again in a moment, or type", e.Limits.Calls)
 	case e.Clock.Overloaded():
-		full.Message = "this server is too busy for another call; try again in a moment, or type"
+		full.Cap, full.Message = "node_load", "this server is too busy for another call; try again in a moment, or type"
 	default:
 		return nil
 	}
@@ -62,6 +62,7 @@ func (c *conversation) checkCaps(now time.Time) bool {
 	if working && (c.threadID == "" || c.call.client == nil && c.page == "") {
 		return false
 	}
+	c.engine.Observer.Refused(reached)
 	reason, message := endTooLong, reached.Sentence()
 	c.dropLink()
 	c.playback.cut(everyReply)
@@ -82,6 +83,7 @@ func (c *conversation) checkCaps(now time.Time) bool {
 func (c *conversation) onReplyCapped(reached *caps.Reached) {
 	c.turn.expectedUntil = time.Time{}
 	if c.call == nil || c.meter.Over(time.Now()) == nil {
+		c.engine.Observer.Refused(reached)
 		c.notice(codeCapReached, reached.Sentence())
 	}
 }

@@ -67,7 +67,7 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 		c.fail("too_many_tools", fmt.Sprintf("The assistant kept calling tools past the limit of %d per turn, and was stopped.", limit))
 		return
 	}
-	ctx, cancel := context.WithCancelCause(c.ctx)
+	ctx, cancel := context.WithCancelCause(c.watch.Around(c.ctx))
 	stepID := store.NewID()
 	t := &toolCall{id: call.ID, request: request, link: l, cancel: cancel, entry: c.transcript.add(&entry{
 		step: &tools.Step{ID: stepID, ModelName: call.Name, Tool: call.Name, Arguments: []byte(`{}`), Status: tools.Waiting},

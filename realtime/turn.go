@@ -46,6 +46,7 @@ func (t *turn) learnerSaidSomething() { t.begun, t.toolCalls = true, 0 }
 func (c *conversation) onProviderEvent(e linkEvent) {
 	l, t, now := c.link, &c.turn, time.Now()
 	c.transcribe(l, e)
+	c.reportTurn(e.event)
 	switch event := e.event.(type) {
 	case voiceproviders.SpeechStarted:
 		t.speakingUntil, t.spokeSince = now.Add(longestUtterance), true
@@ -97,6 +98,9 @@ func (c *conversation) onReplyFailed(err error) {
 		return
 	}
 	c.log.Warn("a reply failed", "error", err)
+	if !errors.Is(err, errSpeechQueue) {
+		c.watch.Failed(c.link.capabilities.Label, err)
+	}
 	c.notice("reply_failed", explain(err))
 	c.turn.expectedUntil = time.Time{}
 }
@@ -119,6 +123,7 @@ func (c *conversation) typed(text string, stored chan<- error) (Message, error) 
 	c.keep(e, stored)
 	c.turn.placesAnswered = true
 	c.turn.learnerSaidSomething()
+	c.watch.Turn("typing")
 	return e.message, nil
 }
 

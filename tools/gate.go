@@ -22,6 +22,8 @@ import (
 type Gate struct {
 	// Rules is set, before the first call, if another node can change them.
 	Rules Rules
+	// Watch may be set before the first call.
+	Watch Watcher
 
 	node      *cluster.Node
 	db        *store.DB
@@ -33,6 +35,10 @@ type Gate struct {
 	abandoned context.Context
 	abandon   context.CancelFunc
 }
+
+// Watcher is shown each call as it arrives, and may wrap its caller's OnApproval and OnStep.
+// The step has no Connector if the model made the tool up. done gets the step as it was left.
+type Watcher func(ctx context.Context, caller *Caller, step Step) (done func(Step))
 
 // NewGate returns a gate that asks through approvals.
 func NewGate(db *store.DB, b *bus.Bus, approvals *approval.Service, limits config.Limits, log *slog.Logger) *Gate {
@@ -80,6 +86,10 @@ func (g *Gate) Run(ctx context.Context, caller Caller, stepID string, call llm.T
 	p := &passage{gate: g, caller: caller, tool: caller.Offered.byName[call.Name],
 		step: Step{ID: stepID, ModelName: name, Tool: name, Arguments: json.RawMessage(`{}`), Status: Waiting}}
 	refusal := p.check(call.Arguments)
+	if g.Watch != nil {
+		done := g.Watch(ctx, &p.caller, p.step)
+		defer func() { done(p.step) }()
+	}
 
 	err := g.claim(ctx, caller, call.ID, p.step)
 	switch {

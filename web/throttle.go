@@ -61,7 +61,7 @@ func (s *Server) throttle(r *http.Request, caller api.Caller) error {
 		claims = []rates.Claim{address, {Rule: rates.PerMinute("user", cmp.Or(s.Rates.User, usual(user, userRequests))), Key: user.Key()}}
 	}
 	if refused, wait := s.Limiter.Take(claims...); wait > 0 {
-		return &fault.Error{Kind: fault.Limit, RetryAfter: wait,
+		return &fault.Error{Kind: fault.Limit, Cap: "request_rate", RetryAfter: wait,
 			Message: fmt.Sprintf("the limit is %d requests a minute from one %s; try again in a moment", refused.Burst, refused.Name)}
 	}
 	return nil
@@ -90,7 +90,7 @@ func (s *Server) admitStream(learner auth.Learner) (leave func(), _ error) {
 	counts.mu.Lock()
 	defer counts.mu.Unlock()
 	if counts.open[key] >= limit {
-		return nil, &fault.Error{Kind: fault.Limit, RetryAfter: 5 * time.Second,
+		return nil, &fault.Error{Kind: fault.Limit, Cap: "event_streams", RetryAfter: 5 * time.Second,
 			Message: fmt.Sprintf("a learner may have %d event streams open; close some tabs", limit)}
 	}
 	counts.open[key]++

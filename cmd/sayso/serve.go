@@ -8,6 +8,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/app"
 	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/logs"
 )
 
 // settings are the flags that say which server a command is about.
@@ -34,9 +35,10 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	cfg.Listen = cmp.Or(c.Listen, cfg.Listen)
-	var level slog.Level
-	if err := level.UnmarshalText([]byte(cfg.LogLevel)); err != nil {
+	log, err := logs.New(os.Stderr, cfg.LogFormat, cfg.LogLevel)
+	if err != nil {
 		return err
 	}
-	return app.Serve(ctx, cfg, c.Demo, os.Stdout, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
+	slog.SetDefault(log) // for the libraries that take no logger
+	return app.Serve(ctx, cfg, c.Demo, os.Stdout, log)
 }

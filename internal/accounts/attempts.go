@@ -42,7 +42,7 @@ func (a attempts) take(email, address string) (refund func(), _ error) {
 		}
 		soonest = min(soonest, wait)
 	}
-	return nil, &fault.Error{Kind: fault.Limit, RetryAfter: soonest,
+	return nil, &fault.Error{Kind: fault.Limit, Cap: "sign_in", RetryAfter: soonest,
 		Message: fmt.Sprintf("too many attempts; try again in %v", (soonest + time.Second - 1).Truncate(time.Second))}
 }
 

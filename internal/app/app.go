@@ -15,6 +15,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/bus"
 	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/logs"
 	"github.com/sayso-voice/sayso/internal/rates"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/upstream"
@@ -86,6 +87,7 @@ func (c *cleanups) run() {
 // New opens the data folder, closes what a crash left open, and starts to reach the connectors.
 func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err error) {
 	a := &App{}
+	options.Log = logs.Guard(options.Log)
 	defer func() {
 		if err != nil {
 			a.Close()
@@ -124,6 +126,9 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	parts.Directory = a.Workspaces
 	parts.Clock = media.NewClock()
 	a.cleanups.add(parts.Clock.Close)
+	if err := a.openObserver(ctx, cfg, options, &parts); err != nil {
+		return nil, err
+	}
 
 	a.Engine = realtime.NewEngine(parts)
 	a.Node.OnOrphans(a.Engine.CloseOrphans)
@@ -149,7 +154,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	privacyapi.Mount(server.Router, a.startPrivacy(ctx, cfg, options))
 	sitesapi.Mount(server.Router, tool)
 	mcp := mcpapi.Mount(server.Router, a.Engine, a.Workspaces, verifyMCP)
-	a.Handler = server
+	a.Handler = a.observed(server, cfg.Metrics)
 	a.cleanups.add(server.Close)
 	a.cleanups.add(mcp.Wait)
 	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends

@@ -58,6 +58,9 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 		return err
 	}
 	undo.add(app.Close)
+	if err := app.serveMetrics(cfg.Metrics, log, &undo); err != nil {
+		return err
+	}
 	if address.Addr().IsUnspecified() {
 		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
 	}

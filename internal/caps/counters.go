@@ -72,7 +72,7 @@ func (s *Service) spend(ctx context.Context, allowances ...allowance) error {
 				return err
 			}
 			if used > int64(a.limit) {
-				return &fault.Error{Kind: fault.Limit, RetryAfter: ends.Sub(now),
+				return &fault.Error{Kind: fault.Limit, Cap: "visitors", RetryAfter: ends.Sub(now),
 					Message: fmt.Sprintf("the site allows %d %s; try again after %s", a.limit, a.what, ends.Add(time.Minute-1).Format("15:04 MST"))}
 			}
 		}

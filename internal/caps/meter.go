@@ -137,7 +137,7 @@ func (m *Meter) Over(now time.Time) *Reached {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if length := m.callLength(); m.slot != "" && now.Sub(m.calledAt) >= length {
-		return &Reached{refusal: &fault.Error{Kind: fault.Limit, Message: fmt.Sprintf("the call reached its limit of %v", length)}}
+		return &Reached{refusal: &fault.Error{Kind: fault.Limit, Cap: "call_length", Message: fmt.Sprintf("the call reached its limit of %v", length)}}
 	}
 	return nil
 }

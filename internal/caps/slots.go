@@ -65,7 +65,7 @@ func roomFor(ctx context.Context, tx *store.Tx, learner auth.Learner, threadID s
 		case ofVisitors:
 			text = fmt.Sprintf("the site allows %d anonymous calls at once; try again later, or type", s.Calls)
 		}
-		return &fault.Error{Kind: fault.Limit, Message: text, RetryAfter: slotLease}
+		return &fault.Error{Kind: fault.Limit, Cap: "calls", Message: text, RetryAfter: slotLease}
 	}
 	return nil
 }

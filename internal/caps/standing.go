@@ -58,21 +58,21 @@ func (st standing) over(now time.Time, since amount, inCall bool) *Reached {
 	}
 	for _, s := range st.scopes {
 		if s.DailyTokens > 0 && s.used.tokens+since.tokens >= int64(s.DailyTokens) {
-			return st.daily(now, s.kind, count(s.DailyTokens, "token"))
+			return st.daily(now, s.kind, "daily_tokens", count(s.DailyTokens, "token"))
 		}
 	}
 	for _, s := range st.scopes {
 		if inCall && s.DailyMinutes > 0 && s.callMSLeft(since) <= 0 {
-			return st.daily(now, s.kind, count(s.DailyMinutes, "call minute"))
+			return st.daily(now, s.kind, "daily_minutes", count(s.DailyMinutes, "call minute"))
 		}
 	}
 	return nil
 }
 
-func (st standing) daily(now time.Time, whose kind, size string) *Reached {
+func (st standing) daily(now time.Time, whose kind, name, size string) *Reached {
 	wait := st.resets.Sub(now)
 	minutes := int((wait + time.Minute - 1) / time.Minute)
-	return &Reached{Daily: true, refusal: &fault.Error{Kind: fault.Limit, RetryAfter: wait,
+	return &Reached{Daily: true, refusal: &fault.Error{Kind: fault.Limit, Cap: name, RetryAfter: wait,
 		Message: fmt.Sprintf("%s cap of %s a day is reached; it resets at 00:00 UTC, in %d h %d min", whose, size, minutes/60, minutes%60)}}
 }
 

@@ -48,7 +48,7 @@ func Handle[In, Out any](n *Node, name string, run func(context.Context, In) (Ou
 				a.Out, err = run(r.Context(), in)
 			}
 			if refusal, ok := errors.AsType[*fault.Error](err); ok {
-				a.Refusal = &fault.Error{Kind: refusal.Kind, Message: err.Error(), Field: refusal.Field, RetryAfter: refusal.RetryAfter}
+				a.Refusal = &fault.Error{Kind: refusal.Kind, Message: err.Error(), Field: refusal.Field, RetryAfter: refusal.RetryAfter, Cap: refusal.Cap}
 			} else if err != nil {
 				if a.Refusal = ErrNoAnswer; r.Context().Err() == nil {
 					n.log.Error("another node's request failed", "method", name, "error", err)

@@ -26,6 +26,9 @@ type Config struct {
 	AllowedOrigins []string       `yaml:"allowed_origins" text:"origin"`
 	TrustedProxies []netip.Prefix `yaml:"trusted_proxies"`
 	LogLevel       string         `yaml:"log_level" text:"lower"`
+	LogFormat      string         `yaml:"log_format" text:"lower"`
+	Metrics        Metrics        `yaml:"metrics"`
+	Traces         Traces         `yaml:"traces"`
 	TLS            TLS            `yaml:"tls"`
 	Network        Network        `yaml:"network"`
 	WebRTC         WebRTC         `yaml:"webrtc"`
@@ -187,6 +190,8 @@ func Default() Config {
 		Listen:    "127.0.0.1:8080",
 		Data:      "data",
 		LogLevel:  "info",
+		LogFormat: "text",
+		Retention: Retention{Timelines: 30},
 		WebRTC:    WebRTC{Port: 8443},
 		Providers: map[string]Account{},
 		Models:    map[string]Account{},

@@ -8,11 +8,12 @@ import (
 	"time"
 )
 
-// Retention says how long records are kept. Zero, the default, is for ever.
+// Retention says how long records are kept. Zero is for ever.
 type Retention struct {
-	Threads Days `yaml:"threads" json:"threads" doc:"Days after a thread's last message; 0 is for ever."`
-	Audit   Days `yaml:"audit" json:"audit" doc:"Days that tool calls, their cards and admins' changes are kept."`
-	Usage   Days `yaml:"usage" json:"usage" doc:"Days that each learner's usage is kept."`
+	Threads   Days `yaml:"threads" json:"threads" doc:"Days after a thread's last message; 0 is for ever."`
+	Audit     Days `yaml:"audit" json:"audit" doc:"Days that tool calls, their cards and admins' changes are kept."`
+	Usage     Days `yaml:"usage" json:"usage" doc:"Days that each learner's usage is kept."`
+	Timelines Days `yaml:"timelines" json:"timelines" doc:"Days that each call's timeline is kept."`
 }
 
 // Days is a period. It has no smaller unit, so that 6m is never read as six minutes.

@@ -9,7 +9,7 @@ func TestRetentionPeriods(t *testing.T) {
 		"6m": refused, "90": refused, "0d": refused, "-1d": refused, "24h": refused, "1.5y": refused,
 	} {
 		cfg, err := Load("", func(name string) string { return map[string]string{"SAYSO_RETENTION_THREADS": text}[name] })
-		if (err != nil) != (want == refused) || err == nil && cfg.Retention != (Retention{Threads: want}) {
+		if (err != nil) != (want == refused) || err == nil && cfg.Retention != (Retention{Threads: want, Timelines: 30}) {
 			t.Errorf("%q gives %+v and %v, want %d", text, cfg.Retention, err, want)
 		}
 	}

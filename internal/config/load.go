@@ -35,6 +35,7 @@ func Load(path string, getenv func(string) string) (Config, error) {
 		d.decode(root, reflect.ValueOf(&config).Elem(), "", "")
 	}
 	d.environment(&config)
+	d.problems = append(d.problems, d.openTelemetry(&config.Traces)...)
 	if len(d.problems) == 0 {
 		d.problems = config.check()
 	}

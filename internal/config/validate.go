@@ -46,6 +46,7 @@ func (c Config) check() (p problems) {
 	}
 	p.data(c)
 	p.nodes(c)
+	p.observing(c)
 	p.oidc(c.OIDC, c.PublicURL)
 	p.oneOf("log_level", c.LogLevel, "debug", "info", "warn", "error")
 	if c.WebRTC.Port < 0 || c.WebRTC.Port > 65535 {

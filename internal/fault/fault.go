@@ -30,6 +30,8 @@ type Error struct {
 	Field string
 	// RetryAfter, for Limit and Unavailable, is when to come back, if known.
 	RetryAfter time.Duration
+	// Cap, for Limit, names it in the metrics.
+	Cap string
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -37,6 +39,11 @@ func (e *Error) Error() string { return e.Message }
 // New returns a refusal.
 func New(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// AtCap returns the refusal of a named cap or limit.
+func AtCap(name, format string, args ...any) *Error {
+	return &Error{Kind: Limit, Cap: name, Message: fmt.Sprintf(format, args...)}
 }
 
 // Field refuses one input, so that a form can show the message beside it.

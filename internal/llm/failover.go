@@ -29,6 +29,13 @@ func Failover(log *slog.Logger, models ...Model) Model {
 	return &failover{log: log, models: models, restUntil: make([]time.Time, len(models))}
 }
 
+type failoversKey struct{}
+
+// WithFailovers has report told of each failure that the next model covers for.
+func WithFailovers(ctx context.Context, report func(error)) context.Context {
+	return context.WithValue(ctx, failoversKey{}, report)
+}
+
 type failover struct {
 	log    *slog.Logger
 	models []Model
@@ -69,6 +76,9 @@ func (f *failover) Stream(ctx context.Context, req Request, onText func(string))
 		failed = append(failed, err)
 		if n+1 < len(order) {
 			f.log.Warn("a text model failed, so the next is tried", "cause", err)
+			if report, ok := ctx.Value(failoversKey{}).(func(error)); ok {
+				report(err)
+			}
 		}
 	}
 	if failed == nil {

@@ -53,6 +53,7 @@ func (s *Service) Expire(ctx context.Context) error {
 			WHERE id < $1 AND status NOT IN ('waiting', 'running') ORDER BY id LIMIT $2)`, s.Retention.Audit},
 		{"changes", `DELETE FROM changes WHERE id IN (SELECT id FROM changes WHERE id < $1 ORDER BY id LIMIT $2)`, s.Retention.Audit},
 		{"usage", `DELETE FROM usage WHERE id IN (SELECT id FROM usage WHERE id < $1 ORDER BY id LIMIT $2)`, s.Retention.Usage},
+		{"timelines", `DELETE FROM timelines WHERE id IN (SELECT id FROM timelines WHERE id < $1 ORDER BY id LIMIT $2)`, s.Retention.Timelines},
 	} {
 		if rule.period == 0 {
 			continue

@@ -97,6 +97,8 @@ var expectations = []expectation{
 	{"DELETE /v1/admin/learners/{id}", forSchool, 204, "<new member>", ""},
 	{"GET /v1/me/export", forAnyToken, 200, "", ""},
 	{"GET /v1/admin/approvals", forAdmins, 200, "", ""},
+	{"GET /v1/admin/timelines", forAdmins, 200, "", ""},
+	{"GET /v1/admin/timelines/{id}", forSchool, 200, "<call>", ""},
 	{"GET /v1/admin/calls", forAdmins, 200, "", ""},
 	{"DELETE /v1/admin/calls/{id}", forSchool, 204, "<new call>", ""},
 

@@ -59,6 +59,7 @@ type scene struct {
 	address  string
 	learner  *client.Client
 	logs     lockedBuffer
+	logLevel slog.Level
 	// injects: the test sends calls behind the emulator's back, so it will object to their results.
 	injects bool
 
@@ -170,7 +171,7 @@ func (s *scene) addVoice(provider string) emulator.Emulator {
 
 func (s *scene) start() {
 	s.Helper()
-	s.options.Dial, s.options.Log = s.network.Dial, slog.New(slog.NewTextHandler(&s.logs, nil))
+	s.options.Dial, s.options.Log = s.network.Dial, slog.New(slog.NewTextHandler(&s.logs, &slog.HandlerOptions{Level: s.logLevel}))
 	server, err := app.New(s.Context(), s.cfg, s.options)
 	if err != nil {
 		s.Fatal(err)

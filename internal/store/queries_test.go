@@ -27,7 +27,7 @@ var builtAtRunTime = map[string]string{
 
 // large are the tables that grow with use, which no query may read whole.
 var large = strings.Fields(`activities approval_history approval_revisions approvals changes credentials grants
-	messages oauth_grants plans sessions threads tool_calls usage`)
+	messages oauth_grants plans sessions threads timelines tool_calls usage`)
 
 var wholeScan = regexp.MustCompile(`Seq Scan on (\w+)`)
 

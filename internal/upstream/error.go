@@ -30,7 +30,8 @@ const (
 type Error struct {
 	Provider string // as people write it: "xAI", "Gemini Live"
 	Cause    Cause
-	// Detail is the service's own wording, for logs and admins. It holds no secret.
+	// Detail is the service's own wording, for `sayso doctor`. It holds no secret, but may repeat
+	// what the service was sent, so the server's log gets only its Gist.
 	Detail string
 	// RetryAfter is the wait that the service asked for, if any.
 	RetryAfter time.Duration

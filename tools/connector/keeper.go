@@ -79,7 +79,7 @@ func (c *Connector) attend(s *session) {
 	c.mu.Lock()
 	c.session = nil
 	c.mu.Unlock()
-	c.log.Debug("MCP session ended", "cause", c.named(context.Cause(s.fit)))
+	c.log.Debug("MCP session ended", "cause", CauseOf(context.Cause(s.fit))) // the server's own words may repeat a call's arguments
 }
 
 func (c *Connector) refresh(s *session) error {

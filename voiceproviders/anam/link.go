@@ -147,7 +147,7 @@ func (l *link) onSignal(message any) {
 	case talkInterrupted:
 		l.voice.interrupted(m.ID)
 	case warning:
-		l.service.Log.Warn("Anam sent a warning", "warning", l.error(upstream.BadRequest, string(m)).Detail)
+		l.service.Log.Warn("Anam sent a warning", "warning", l.error(upstream.BadRequest, string(m)))
 	case sessionEnd:
 		cause := upstream.Dropped
 		if timeLimit.MatchString(string(m)) {

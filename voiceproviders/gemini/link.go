@@ -157,7 +157,7 @@ func (s *session) resume(ctx context.Context, handle string) *socket.Conn {
 	s.setup["sessionResumption"] = object{"handle": handle}
 	conn, err := s.connect(ctx)
 	if err != nil {
-		s.provider.Log.Info("Gemini Live did not resume the conversation", "error", strings.ReplaceAll(err.Error(), handle, "[handle]"))
+		s.provider.Log.Info("Gemini Live did not resume the conversation", "cause", upstream.Gist(err.Error()))
 		return nil
 	}
 	s.feed.Step(func() {

@@ -34,6 +34,7 @@ func (r *Router) Problem(err error) error {
 		}
 		return huma.Error500InternalServerError("the server could not complete the request; its log says why")
 	}
+	r.OnRefusal(refusal)
 	problem := huma.NewError(statuses[refusal.Kind], err.Error(), fieldErrors(err)...)
 	switch {
 	case refusal.RetryAfter > 0:

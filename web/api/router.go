@@ -37,6 +37,8 @@ type Router struct {
 	API huma.API
 	Mux *http.ServeMux
 	Log *slog.Logger
+	// OnRefusal sees each refusal that is sent. It may be replaced before the first request.
+	OnRefusal func(error)
 
 	bodyLimit int64
 }
@@ -49,7 +51,7 @@ func NewRouter(bodyLimit int64, log *slog.Logger) *Router {
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load scripts from a CDN
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Transformers = append(config.Transformers, withoutInput)
-	return &Router{API: humago.New(mux, config), Mux: mux, Log: log, bodyLimit: bodyLimit}
+	return &Router{API: humago.New(mux, config), Mux: mux, Log: log, OnRefusal: func(error) {}, bodyLimit: bodyLimit}
 }
 
 // Body is a request or response that has only a body.

@@ -83,7 +83,7 @@ func (x *exchange) start(f func()) error {
 	case x.closing.Err() != nil:
 		return realtime.ErrClosing
 	case x.calls[key] >= limit:
-		return fault.New(fault.Limit, "the limit of %d MCP calls under way for one user is reached", limit)
+		return fault.AtCap("mcp_calls", "the limit of %d MCP calls under way for one user is reached", limit)
 	}
 	x.calls[key]++
 	x.working.Go(func() {
@@ -169,6 +169,7 @@ func (c *call) onCard(card approval.Approval) {
 // failure words an error for the calling model. Only a refusal is fit to show.
 func (s *Server) failure(err error) *mcp.CallToolResult {
 	if _, refused := errors.AsType[*fault.Error](err); refused {
+		s.engine.Observer.Refused(err)
 		return mcp.NewToolResultError(err.Error())
 	}
 	if !errors.Is(err, context.Canceled) {

@@ -12,6 +12,7 @@ import { ApiKeys } from './screens/ApiKeys';
 import { AssistantEditor } from './screens/AssistantEditor';
 import { Assistants } from './screens/Assistants';
 import { Audit } from './screens/Audit';
+import { Call, Calls } from './screens/Calls';
 import { ConnectorEditor } from './screens/ConnectorEditor';
 import { Connectors } from './screens/Connectors';
 import { Credentials } from './screens/Credentials';
@@ -43,6 +44,7 @@ const menu: Record<string, [section: string, label: string, icon: IconName, scre
   ],
   Watch: [
     ['activity', 'Activity', 'pulse', () => <Activity />],
+    ['calls', 'Calls', 'timeline', ({ id }) => (id ? <Call id={id} /> : <Calls />)],
     ['usage', 'Usage', 'chart', () => <Usage />],
     ['audit', 'Audit log', 'list', ({ query }) => <Audit query={query} />],
   ],

@@ -13,6 +13,7 @@ const paths = {
   braces: 'M9 4C5 4 8 12 4 12c4 0 1 8 5 8M15 4c4 0 1 8 5 8-4 0-1 8-5 8',
   list: 'M6 3h12v18H6ZM9.5 8h5M9.5 12h5M9.5 16h3',
   pulse: 'M3 12h4l3-7 4 14 3-7h4',
+  timeline: 'M4 6h9M9 12h11M6 18h8',
   chart: 'M4 4v16h16M9 16v-4M13.5 16V7M18 16v-6',
   globe: `${RING}M3 12h18M12 3c-5 5-5 13 0 18 5-5 5-13 0-18`,
   school: 'm2 9 10-5 10 5-10 5ZM6 11.5V17q6 4 12 0v-5.5',

@@ -12,8 +12,8 @@ import { Badge } from '../parts/Note';
 import { Empty, Facts, Page, Section } from '../parts/Page';
 import { Named, Table } from '../parts/Table';
 import { toast } from '../parts/Toast';
+import { transports } from './callWords';
 
-const transports: Record<string, string> = { webrtc: 'WebRTC', websocket: 'WebSocket' };
 const live = { everyMs: 3000 };
 
 export function Activity() {
@@ -92,7 +92,7 @@ function Calls() {
         label="live calls"
         from={calls}
         columns={{
-          Who: (call) => <Named name={call.email || call.user} />,
+          Who: (call) => <Named name={call.email || call.user} href={`#/calls/${call.id}`} />,
           Assistant: (call) => call.assistant,
           Voice: (call) => [call.provider, transports[call.transport ?? '']].filter(Boolean).join(' over '),
           State: (call) => <Badge>{capital(call.state.replaceAll('_', ' '))}</Badge>,

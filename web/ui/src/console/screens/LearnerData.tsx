@@ -130,12 +130,13 @@ function Retention() {
   return (
     <Section title="How long records are kept" lead="The server’s operator sets these periods in its configuration.">
       <Loaded from={retention}>
-        {({ threads, audit, usage }) => (
+        {({ threads, audit, usage, timelines }) => (
           <Facts
             of={{
               Threads: period(threads, ' after the last message'),
               'Audit log': period(audit),
               Usage: period(usage),
+              'Call timelines': period(timelines),
             }}
           />
         )}
