@@ -39,7 +39,11 @@ func (c cache) Get(ctx context.Context, name string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return c.secrets.Unseal(c.row(name), sealed)
+	data, err := c.secrets.Unseal(c.row(name), sealed)
+	if err != nil { // its key was lost, and autocert orders afresh only after a miss
+		return nil, autocert.ErrCacheMiss
+	}
+	return data, nil
 }
 
 func (c cache) Put(ctx context.Context, name string, data []byte) error {
