@@ -15,7 +15,9 @@ import (
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/privacy"
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/store/storetest"
 	"github.com/sayso-voice/sayso/internal/testkit/services"
 )
 
@@ -163,4 +165,28 @@ func TestVisitorsLeaveHalfForThoseWhoSignIn(t *testing.T) {
 	m.Close()
 	wantRefusal(t, s.CheckTokens(t.Context(), visitor), "the anonymous visitors' cap of 50 tokens")
 	must(0, s.CheckTokens(t.Context(), member))
+}
+
+func TestALateCountDoesNotBringBackAnErasedLearner(t *testing.T) {
+	storetest.OnBoth(t, func(t *testing.T, place string) {
+		ctx, db := t.Context(), open(t, place)
+		s, data := node(t, db, config.Caps{}), &privacy.Service{DB: db, NoServer: true}
+		spend := func(m *Meter) {
+			m.Add("model", llm.Usage{InputTokens: 10})
+			m.Close()
+		}
+		spend(s.Open(learner("ada"), "tutor"))
+		late, neighbour := s.Open(learner("ada"), "tutor"), s.Open(learner("bob"), "tutor")
+		must(0, data.Erase(ctx, learner("admin"), "ada"))
+		spend(late)
+		spend(neighbour)
+		if held := must(data.Find(ctx, "school", "ada")); len(held) > 0 {
+			t.Errorf("the workspace still holds %+v", held)
+		}
+		spend(s.Open(learner("ada"), "tutor")) // she starts afresh
+		users := must(store.Texts(ctx, db, `SELECT learner FROM usage ORDER BY 1`))
+		if got := fmt.Sprint(users, must(s.Caps(ctx, "school")).Used.Tokens); got != "[ada bob] 40" {
+			t.Errorf("the users of usage, and the workspace's tokens, are %s", got)
+		}
+	})
 }

@@ -19,6 +19,7 @@ type Meter struct {
 	service   *Service
 	learner   auth.Learner
 	assistant string
+	opened    string // an id made then
 	changed   chan struct{}
 
 	mu     sync.Mutex
@@ -52,7 +53,7 @@ func (e *entry) amount() amount { return amount{e.callMS, e.input + e.output} }
 
 // Open returns a meter for work that is not a call. The caller closes it.
 func (s *Service) Open(learner auth.Learner, assistant string) *Meter {
-	m := &Meter{service: s, learner: learner, assistant: assistant, changed: make(chan struct{}, 1)}
+	m := &Meter{service: s, learner: learner, assistant: assistant, opened: store.NewID(), changed: make(chan struct{}, 1)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.meters[m] = struct{}{}

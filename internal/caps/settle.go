@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/privacy"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -51,6 +52,8 @@ type posting struct {
 	entry
 	meter *Meter
 	line  *line
+	// erased keeps it out of the rows that name its learner.
+	erased bool
 }
 
 // store writes what the meters have counted since it last did, and forgets those that are closed.
@@ -63,7 +66,7 @@ func (s *Service) store(ctx context.Context, meters []*Meter) (err error) {
 		m.countTime(now)
 		for _, l := range m.lines {
 			if l.unstored != (entry{}) {
-				postings, l.unstored = append(postings, posting{l.unstored, m, l}), entry{}
+				postings, l.unstored = append(postings, posting{entry: l.unstored, meter: m, line: l}), entry{}
 			}
 		}
 		if m.closed {
@@ -73,7 +76,7 @@ func (s *Service) store(ctx context.Context, meters []*Meter) (err error) {
 	}
 	if len(postings) > 0 {
 		err = s.db.WriteFor(ctx, "usage "+s.node, func(ctx context.Context, tx *store.Tx) error {
-			for _, post := range []func(context.Context, *store.Tx, []posting, time.Time) error{postLines, s.postCounters, postDays} {
+			for _, post := range []func(context.Context, *store.Tx, []posting, time.Time) error{markErased, postLines, s.postCounters, postDays} {
 				if err := post(ctx, tx, postings, now); err != nil {
 					return err
 				}
@@ -104,12 +107,23 @@ func (s *Service) store(ctx context.Context, meters []*Meter) (err error) {
 	return nil
 }
 
+// markErased is needed since a meter stays open for as long as a tool runs, which can be well past an erasure.
+func markErased(ctx context.Context, tx *store.Tx, postings []posting, _ time.Time) (err error) {
+	for i := 0; err == nil && i < len(postings); i++ {
+		p := &postings[i]
+		p.erased, err = privacy.ErasedSince(ctx, tx, p.meter.learner, p.meter.opened)
+	}
+	return err
+}
+
 // postCounters, like postDays, takes rows in one order, so that two nodes cannot deadlock.
 func (s *Service) postCounters(ctx context.Context, tx *store.Tx, postings []posting, now time.Time) error {
 	sums := map[holder]amount{}
 	for _, p := range postings {
 		for _, scope := range (policy{Config: &s.config}).scopes(p.meter.learner) {
-			sums[scope.holder] = sums[scope.holder].plus(p.amount())
+			if !p.erased || scope.learner == "" {
+				sums[scope.holder] = sums[scope.holder].plus(p.amount())
+			}
 		}
 	}
 	err := dropEnded(ctx, tx, now)
@@ -126,6 +140,9 @@ func (s *Service) postCounters(ctx context.Context, tx *store.Tx, postings []pos
 
 func postLines(ctx context.Context, tx *store.Tx, postings []posting, now time.Time) error {
 	for _, p := range postings {
+		if p.erased {
+			continue
+		}
 		m := p.meter
 		_, err := tx.ExecContext(ctx, `INSERT INTO usage (id, workspace, learner, assistant, provider, input_tokens, output_tokens, audio_ms, call_ms,
 			started_at, ended_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO UPDATE SET

@@ -120,3 +120,12 @@ func (s *Service) heedNotices(ctx context.Context) error {
 	}
 	return err
 }
+
+// ErasedSince reports whether a learner is being erased, or has been since id was made.
+// It belongs in each write that could bring back a row of theirs, however late it comes.
+func ErasedSince(ctx context.Context, tx *store.Tx, learner auth.Learner, id string) (erased bool, err error) {
+	err = tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM erasures WHERE workspace = $1 AND subject = $2 AND ends_at > $4)
+		OR EXISTS (SELECT 1 FROM changes WHERE workspace = $1 AND action = 'learner.erase' AND id > $3 AND target = $2)`,
+		learner.Workspace, learner.ID, id, store.Now().UnixMicro()).Scan(&erased)
+	return erased, err
+}
