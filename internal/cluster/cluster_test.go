@@ -120,6 +120,32 @@ func TestAKilledNodeLosesItsLeases(t *testing.T) {
 	}
 }
 
+func TestANodeWhoseRejoiningWasInDoubtGetsANewTerm(t *testing.T) {
+	s := newService(t, 1000)
+	o := s.options
+	o.Bus = &bus.Bus{}
+	n, err := New(t.Context(), o)
+	s.must(err)
+	defer n.Close()
+	var failing atomic.Bool
+	n.OnOrphans(func(context.Context, *store.Tx, string) error {
+		if failing.Load() {
+			return store.ErrInDoubt
+		}
+		return nil
+	})
+	s.must(n.Start(t.Context(), http.NotFoundHandler()))
+	write := func(statement string) {
+		s.must(o.DB.Write(t.Context(), func(ctx context.Context, tx *store.Tx) error { return tx.ExecAll(ctx, []string{statement}, n.ID()) }))
+	}
+	failing.Store(true)
+	write(`DELETE FROM nodes WHERE id = $1`)
+	<-n.Term().Done()
+	write(`INSERT INTO nodes (id, address, service, declared, beat) VALUES ($1, '', '', '', 0)`) // as if that join had got through
+	failing.Store(false)
+	s.until("the node can work again", func() bool { return n.Term().Err() == nil && n.InTouch() })
+}
+
 func TestOneNodeAtATimeHasALock(t *testing.T) {
 	s := newService(t, 1000)
 	var inside atomic.Int32

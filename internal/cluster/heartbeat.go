@@ -57,7 +57,8 @@ func (n *Node) keepBeating() {
 	for ok := true; ok; ok = sleep(n.ctx, n.timing.Beat) {
 		n.pulse()
 		r, err := h.beat()
-		if errors.Is(err, ErrExpelled) {
+		// A row with no term is from a join that was stored, but reported a failure.
+		if errors.Is(err, ErrExpelled) || err == nil && n.Term().Err() != nil {
 			err = h.rejoin()
 		}
 		switch was := n.inTouch.Swap(err == nil); {
