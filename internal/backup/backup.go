@@ -60,6 +60,9 @@ func Save(ctx context.Context, cfg config.Config, path string, replace bool) (do
 			return done, fmt.Errorf("%s is left alone: %w", path, err)
 		}
 	}
+	if text, err := os.ReadFile(KeyFile(path)); err == nil && cfg.SecretKey == "" && !mayReplaceKey(cfg, path, text) {
+		return done, fmt.Errorf("%s is left alone: it is not an earlier backup's key; choose another name", KeyFile(path))
+	}
 	err = writeFile(path, func(w io.Writer) error {
 		if done, err = Write(ctx, cfg, w); err != nil || cfg.SecretKey != "" {
 			return err
@@ -77,6 +80,14 @@ func Save(ctx context.Context, cfg config.Config, path string, replace bool) (do
 		})
 	})
 	return done, err
+}
+
+// mayReplaceKey tells the key of the backup at path, or a copy of the one in use, from a namesake such as a TLS key.
+func mayReplaceKey(cfg config.Config, path string, text []byte) bool {
+	key, notKey := auth.ParseKey(pasted.Trim(string(text)), "")
+	own, _ := auth.ReadKey("", cfg.Data) // one that cannot be read equals none
+	_, noBackup := os.Lstat(path)
+	return notKey == nil && (noBackup == nil || slices.Equal(key, own))
 }
 
 func writeFile(path string, fill func(io.Writer) error) error {
@@ -144,6 +155,9 @@ func findKey(ctx context.Context, cfg config.Config, draft *store.Draft, options
 		case vault.Opens(ctx, draft, key) != nil:
 		case cfg.SecretKey != "":
 			return nil, fmt.Errorf("secret_key is not this backup's key; set it to what %s holds", options.KeyFile)
+		case own != nil && servesAnother(ctx, cfg, options.Replace):
+			return nil, fmt.Errorf("%s has another database's key, which this backup's would overwrite; pass an empty folder as --data, or set secret_key to what %s holds",
+				store.Describe(cfg.Data), options.KeyFile)
 		default:
 			return key, os.MkdirAll(cfg.Data, 0o700)
 		}
@@ -156,6 +170,15 @@ func findKey(ctx context.Context, cfg config.Config, draft *store.Draft, options
 	}
 	_, err := draft.ExecContext(ctx, `DELETE FROM keyrings`)
 	return nil, err
+}
+
+// servesAnother reports whether the data folder's key may be that of a database which a restore leaves in place.
+func servesAnother(ctx context.Context, cfg config.Config, replace bool) bool {
+	if cfg.Database == "" {
+		return false
+	}
+	folder, err := store.Inspect(ctx, cfg.Data)
+	return !replace || err != nil || folder.HasDatabase
 }
 
 // Move copies the data folder's database to cfg.Database, and leaves the folder as

@@ -74,6 +74,10 @@ func TestRestore(t *testing.T) {
 	refused(t, "--replace")(backup.Save(ctx, old, path, false))
 	refused(t, "left alone")(backup.Save(ctx, old, filepath.Join(old.Data, "sayso.db"), true))
 	refused(t, "has no database")(backup.Save(ctx, config.Config{Data: t.TempDir()}, path, true))
+	must(0, os.Remove(path)) // stored apart from its key
+	must(backup.Save(ctx, old, path, true))
+	must(0, os.WriteFile(path+"-tls.key", []byte("-----BEGIN PRIVATE KEY-----"), 0o600))
+	refused(t, "tls.key is left alone")(backup.Save(ctx, old, path+"-tls", true))
 	file, key := must(os.ReadFile(path)), must(os.ReadFile(backup.KeyFile(path)))
 	text := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(file)))))
 	if bytes.Contains(text, bytes.TrimSpace(key)) {
@@ -129,6 +133,19 @@ func TestRestore(t *testing.T) {
 			t.Errorf("the backup has %d of the first table's new rows and %d of the last's", threads, uses)
 		}
 	})
+}
+
+func TestARestoreToPostgresKeepsAnotherDatabasesKey(t *testing.T) {
+	t.Parallel()
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "monday")
+	must(backup.Save(ctx, config.Config{Data: storetest.ReleasedFolder(t)}, path, false))
+	cfg, key := config.Config{Data: storetest.ReleasedFolder(t), Database: services.Postgres(t)}, auth.NewKey()
+	must(0, auth.ReplaceKey(cfg.Data, key))
+	options := backup.RestoreOptions{KeyFile: backup.KeyFile(path), Replace: true}
+	refused(t, "another database's key")(backup.Restore(ctx, cfg, bytes.NewReader(must(os.ReadFile(path))), options))
+	if !bytes.Equal(must(auth.ReadKey("", cfg.Data)), key) {
+		t.Error("the key of the folder's own database is gone")
+	}
 }
 
 // backUpWhileWriting adds a row to an early table and one to a late table, again and again.
