@@ -49,6 +49,9 @@ func (s *Server) throttle(r *http.Request, caller api.Caller) error {
 	}
 	user := caller.Learner
 	address := rates.Claim{Rule: rates.PerMinute("address", cmp.Or(s.Rates.Address, addressRequests)), Key: auth.Network(caller.Address)}
+	if user.Role == auth.RoleAnonymous { // anyone can have such tokens
+		address.Name = "address without signing in"
+	}
 	var claims []rates.Claim
 	if user.ID == "" {
 		address.Name = "address without a token"

@@ -218,6 +218,19 @@ func TestRatesNeverLockOutADecision(t *testing.T) {
 	}, func(s *scene) { s.cfg.Rates = config.Rates{User: 20, Address: 30, EventStreams: 1} })
 }
 
+func TestVisitorsCannotUseUpTheRateOfThoseWhoSignIn(t *testing.T) {
+	once(t, func(s *scene) {
+		ada := s.learner
+		s.enterSite(s.addSite(siteFields{"anonymous": siteFields{"enabled": true}}).ID, siteFields{"anonymous": true})
+		for range 10 {
+			s.request("GET", "/v1/me", "")
+		}
+		s.wantLimit(s.request("GET", "/v1/me", ""), "10 requests a minute from one address")
+		s.learner = ada
+		equal(s, "a neighbour's request", s.status("GET", "/v1/me", nil), http.StatusOK)
+	}, func(s *scene) { s.cfg.Rates.Address = 10 })
+}
+
 // The clock stands still, so everything happens in one instant, with the default limits.
 func TestAClassBehindOneAddressSignsInAndCalls(t *testing.T) {
 	once(t, func(s *scene) {
