@@ -47,6 +47,9 @@ func (e *Engine) admitText(ctx context.Context, learner auth.Learner, text strin
 	if err != nil {
 		return "", err
 	}
+	if learner.AdministersInPerson() && connectsWithSecret(text) {
+		return "", errTypedSecret
+	}
 	return text, e.Caps.CountRequest(ctx, learner)
 }
 

@@ -111,6 +111,9 @@ func (c *conversation) typed(text string, stored chan<- error) (Message, error) 
 	if len(c.transcript.untold) >= maxUntold {
 		return Message{}, fault.New(fault.Limit, "%d messages are already waiting for a reply", maxUntold)
 	}
+	if c.missesSecurePrompt(text) {
+		return Message{}, errTypedSecret
+	}
 	c.playback.cut(everyReply)
 	c.settleReplies()
 	for _, call := range c.working {

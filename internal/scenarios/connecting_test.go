@@ -208,6 +208,34 @@ func TestConnectingLeavesNothingBehindWithoutSaySo(t *testing.T) {
 	}, withoutTutor, inTheDataFolder)
 }
 
+func TestATokenTypedIntoTheChatGoesNowhere(t *testing.T) {
+	once(t, func(s *scene) {
+		l := newLibrary(s, scripted)
+		refuses := func(messages ...string) {
+			for _, text := range messages {
+				contains(s, "the answer to "+text, l.admin.send(http.MethodPost, "/v1/threads/"+l.thread+"/messages", form{"text": text}).text, "neither sent nor stored")
+			}
+		}
+		refuses("Connect our server at "+l.url+" with the token "+libraryToken, "connect "+l.url+"\r\nAuthorization: Bearer "+libraryToken,
+			"Add "+l.url+", its API key is “"+libraryToken+"”.", "Connect "+l.url+"?access_token="+libraryToken,
+			"Connect "+strings.Replace(l.url, "//", "//ada:"+libraryToken+"@", 1), "Conecta "+l.url+" con ghp_a1b2c3d4e5f6g7h8i9")
+		for _, text := range []string{"Connect " + l.url + "/0123456789abcdef0123 use_token=yes header=X-API-Key name=library-2027", "What does key 12345678 open?"} {
+			s.model.Say("Noted.")
+			l.send(text)
+			l.says("assistant", "Noted.")
+		}
+
+		l.connect("")
+		prompt := l.card()
+		refuses("\ufeff"+libraryToken+"\n", "The token is "+libraryToken)
+		s.wantApproval(prompt, approval.Pending, approval.NotRun)
+		l.send("Nevermind")
+		l.shows(prompt, "cancelled", "not_run")
+		l.becomes("idle")
+		equal(s, "whether the token got anywhere", strings.Contains(fmt.Sprint(s.model.Requests(), s.stored(l.thread), s.logs.String()), libraryToken), false)
+	}, withoutTutor)
+}
+
 func TestTheCommandAssistantConnectsServers(t *testing.T) {
 	once(t, func(s *scene) {
 		l := newLibrary(s)
