@@ -3,6 +3,7 @@ package realtime
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -154,6 +155,22 @@ func (e *Engine) saveActivity(ctx context.Context, tx *store.Tx, a Activity, nex
 func haltPlan(p *Plan) error {
 	p.halt()
 	return nil
+}
+
+// disownIfInDoubt fails agents that a write may have stored, though it ended in err. Nobody runs
+// them, and while this node lives nobody else would end them.
+func (e *Engine) disownIfInDoubt(err error, agents ...*agent) {
+	if !errors.Is(err, store.ErrInDoubt) {
+		return
+	}
+	for _, a := range agents {
+		lost := a.Activity
+		lost.Status, lost.Result = failed, "The database was unavailable, so it never started."
+		e.Node.Mend(a.learner.Key(), func(ctx context.Context, tx *store.Tx) error {
+			_, err := e.saveActivity(ctx, tx, lost, haltPlan)
+			return err
+		})
+	}
 }
 
 // CloseOrphans fails the activities of a node that has gone, and halts their plans: nothing runs again unasked.

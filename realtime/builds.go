@@ -76,6 +76,7 @@ func (e *Engine) steer(ctx context.Context, learner auth.Learner, id string, cha
 		p, err = e.changePlan(ctx, tx, threadID, id, func(p *Plan) error { return change(ctx, tx, p) })
 		return err
 	})
+	e.disownIfInDoubt(err, p.claimed...)
 	return p, err
 }
 
@@ -114,13 +115,7 @@ func (e *Engine) RetryStep(ctx context.Context, learner auth.Learner, id, step s
 
 // StopPlan stops a plan and all its agents. Once it returns, none of them sends anything.
 func (e *Engine) StopPlan(ctx context.Context, learner auth.Learner, id string) (Plan, error) {
-	p, err := e.steer(ctx, learner, id, func(ctx context.Context, tx *store.Tx, p *Plan) error {
-		if p.Status == proposed || p.Status == dismissed {
-			return fault.New(fault.Conflict, "the plan has not been started")
-		}
-		p.halt()
-		return e.askToStop(ctx, tx, p.threadID, `plan_id = $2`, id)
-	})
+	p, err := e.askPlanToStop(ctx, learner, id)
 	if err == nil {
 		err = e.awaitStops(ctx, p.threadID)
 	}
@@ -128,6 +123,16 @@ func (e *Engine) StopPlan(ctx context.Context, learner auth.Learner, id string) 
 		return p, err
 	}
 	return e.plan(ctx, learner, id)
+}
+
+func (e *Engine) askPlanToStop(ctx context.Context, learner auth.Learner, id string) (Plan, error) {
+	return e.steer(ctx, learner, id, func(ctx context.Context, tx *store.Tx, p *Plan) error {
+		if p.Status == proposed || p.Status == dismissed {
+			return fault.New(fault.Conflict, "the plan has not been started")
+		}
+		p.halt()
+		return e.askToStop(ctx, tx, p.threadID, `plan_id = $2`, id)
+	})
 }
 
 // resume is startReady for a plan that may be standing still, and so needs room for an agent.
@@ -158,7 +163,7 @@ func (e *Engine) startReady(ctx context.Context, tx *store.Tx, learner auth.Lear
 		}
 		room--
 		a := e.newAgent(learner, p.threadID, s.Assistant, s.Task)
-		a.PlanID, a.PlanStep, a.earlier = p.ID, s.ID, s.ActivityID
+		a.PlanID, a.PlanStep = p.ID, s.ID
 		for _, id := range s.DependsOn {
 			a.inputs = append(a.inputs, p.step(id).ActivityID)
 		}
@@ -166,6 +171,7 @@ func (e *Engine) startReady(ctx context.Context, tx *store.Tx, learner auth.Lear
 		if err := e.addActivity(ctx, tx, a); err != nil {
 			return err
 		}
+		p.claimed = append(p.claimed, a)
 		tx.OnCommit(func() { e.launch(a) })
 	}
 	return nil

@@ -73,6 +73,7 @@ func (c *conversation) handOver(ctx context.Context, req tools.Request, task tas
 		return e.addActivity(ctx, tx, a)
 	})
 	if err != nil {
+		e.disownIfInDoubt(err, a)
 		return "", c.refusal("The task was not started", err)
 	}
 	err = c.ask(func() error {

@@ -81,8 +81,8 @@ func (e *Engine) EndCall(ctx context.Context, workspace, id string) (auth.Learne
 // EndAll ends the calls, text replies and plans of the matching learners on every node, and tells them
 // message. match may be called from several goroutines, and sees only what a Learner's JSON holds.
 func (e *Engine) EndAll(ctx context.Context, workspace string, match func(auth.Learner) bool, message string) error {
-	plans := e.stopPlansOf(ctx, workspace, match)
-	return errors.Join(plans, e.Node.OnEach(ctx, func(node string) error {
+	building, err := e.askPlansToStop(ctx, workspace, match)
+	err = errors.Join(err, e.Node.OnEach(ctx, func(node string) error {
 		talkers, err := e.on.talkers.On(ctx, node, workspace)
 		matching := map[string]bool{}
 		for _, t := range talkers {
@@ -95,6 +95,10 @@ func (e *Engine) EndAll(ctx context.Context, workspace string, match func(auth.L
 		}
 		return err
 	}))
+	for _, threadID := range building { // last, since an agent on a dead node is slow to confirm
+		err = errors.Join(err, e.awaitStops(ctx, threadID))
+	}
+	return err
 }
 
 func (e *Engine) talkersHere(workspace string) (all []talker) {

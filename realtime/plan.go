@@ -35,6 +35,7 @@ type Plan struct {
 	threadID string
 	stepID   string // the tool call that proposed it
 	seq      int64
+	claimed  []*agent // by the transaction that returned it
 }
 
 // PlanStep is one task of a plan.

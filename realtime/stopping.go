@@ -60,20 +60,20 @@ func (e *Engine) stopAgents(ctx context.Context, learner auth.Learner, threadID 
 	return e.awaitNone(ctx, threadID, stopPatience+e.Limits.ToolRunTime, `tool_calls WHERE thread_id = $1 AND activity_id <> '' AND status IN ('waiting', 'running')`)
 }
 
-// stopPlansOf stops the running plans of the matching learners. Ending their conversations
-// is not enough: between two of its steps a plan has none.
-func (e *Engine) stopPlansOf(ctx context.Context, workspace string, match func(auth.Learner) bool) error {
+// askPlansToStop is for the running plans of the matching learners, and returns their threads.
+// Ending conversations is not enough: between two of its steps a plan has none.
+func (e *Engine) askPlansToStop(ctx context.Context, workspace string, match func(auth.Learner) bool) (threads []string, _ error) {
 	type build struct{ id, starter string }
 	builds, err := store.All(ctx, e.DB, func(b *build) []any { return []any{&b.id, &b.starter} },
 		`SELECT id, starter FROM plans WHERE workspace = $1 AND status = 'running'`, workspace)
 	for _, b := range builds {
 		var starter auth.Learner
 		if json.Unmarshal([]byte(b.starter), &starter) == nil && match(starter) {
-			_, stopErr := e.StopPlan(ctx, starter, b.id)
-			err = errors.Join(err, stopErr)
+			p, stopErr := e.askPlanToStop(ctx, starter, b.id)
+			threads, err = append(threads, p.threadID), errors.Join(err, stopErr)
 		}
 	}
-	return err
+	return threads, err
 }
 
 // askToStop marks those of a thread's activities that are at work and match. which's arguments start at $2.

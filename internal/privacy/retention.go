@@ -106,10 +106,11 @@ func (s *Service) gently(ctx context.Context, key string, change func(context.Co
 	return pause(ctx, time.Since(began))
 }
 
-// idleThreads have had no message or tool call since id $1, and no call is on them at time $2.
+// idleThreads have had no message, tool call or activity since id $1, and no call is on them at time $2.
 const idleThreads = `FROM threads t WHERE t.id < $1
 	AND NOT EXISTS (SELECT 1 FROM messages WHERE thread_id = t.id AND id >= $1)
 	AND NOT EXISTS (SELECT 1 FROM tool_calls WHERE thread_id = t.id AND id >= $1)
+	AND NOT EXISTS (SELECT 1 FROM activities WHERE thread_id = t.id AND id >= $1)
 	AND NOT EXISTS (SELECT 1 FROM call_slots WHERE thread_id = t.id AND expires_at > $2)`
 
 func (s *Service) expireThreads(ctx context.Context, before string) (total int64, _ error) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/approval"
-	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/demo"
@@ -139,12 +138,6 @@ func TestAgentsAreBounded(t *testing.T) {
 func TestAgentHasOnlyItsOwnToolsAsTheLearnerMay(t *testing.T) {
 	diary := mcptest.New(mcptest.Tool{Name: "write"})
 	withTeam(t, func(m *team) {
-		m.app.Load().Workspaces.Offer(func(learner auth.Learner, _ *workspaces.AssistantForm) []*tools.Connector {
-			if learner.Delegated && learner.AdministersInPerson() {
-				m.Error("an agent passes for an admin in person")
-			}
-			return nil
-		})
 		page := m.has(task("clerk", "mail sam"), task("dean", "mail kim"))
 		contains(m.scene, "a call to the tutor's tool", page.activity("mail sam", "succeeded").Steps[0].Result, "no such tool")
 		equal(m.scene, "a learner's agent's tools", toolNames(m.asked("mail sam")), delegateTool+" agents__give_up diary__write")

@@ -238,10 +238,16 @@ func TestAServerAppliesItsRetentionPeriods(t *testing.T) {
 		s.check(db.Write(s.Context(), func(ctx context.Context, tx *store.Tx) error {
 			return tx.ExecAll(ctx, []string{`INSERT INTO threads (id, workspace, learner, assistant, created_at) VALUES ($1, 'school', 'ada', 'tutor', 0)`}, old)
 		}))
+		building := store.FirstID(time.Now().AddDate(0, 0, -3))
+		s.check(db.Write(s.Context(), func(ctx context.Context, tx *store.Tx) error {
+			return tx.ExecAll(ctx, []string{`INSERT INTO threads (id, workspace, learner, assistant, created_at) VALUES ($1, 'school', 'ada', 'tutor', 0)`,
+				`INSERT INTO activities VALUES ('` + store.NewID() + `', 'school', 'ada', $1, 1, '', '', '', '', 'tutor', '', '', 'running', '', '', FALSE, 0)`}, building)
+		}))
 		fresh := s.newThread()
 		equal(s, "the old thread at first", s.status("GET", "/v1/threads/"+old, nil), http.StatusOK)
 		time.Sleep(61 * time.Second)
 		equal(s, "the old thread", s.status("GET", "/v1/threads/"+old, nil), http.StatusNotFound)
+		equal(s, "an old thread whose plan has just been started", s.status("GET", "/v1/threads/"+building, nil), http.StatusOK)
 		equal(s, "the new thread", s.status("GET", "/v1/threads/"+fresh, nil), http.StatusOK)
 	}, func(s *scene) { s.cfg.Retention.Threads = 1 })
 }

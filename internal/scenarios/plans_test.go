@@ -117,7 +117,7 @@ func TestPlanFailureBlocksOnlyItsDependants(t *testing.T) {
 		m.mind.Set(append([]llmemu.Rule{{When: "give up", Say: "Done this time."}}, chores...)...)
 		equal(m.scene, "the retry", m.steer(id, "steps/a/retry"), http.StatusOK)
 		card := page.cardFor("sam")
-		contains(m.scene, "the second attempt's briefing", wordsOf(m.asked("give up")), `"earlier_attempt":[{`)
+		contains(m.scene, "the second attempt's briefing", wordsOf(m.asked("give up")), `"earlier_attempts":[{`)
 
 		equal(m.scene, "the stop", m.steer(id, "stop"), http.StatusOK)
 		equal(m.scene, "an approval after it", m.tryDecide(card.ID, "approve"), http.StatusConflict)

@@ -1,6 +1,7 @@
 package services
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"net/url"
@@ -16,6 +17,7 @@ type Cable struct {
 	mu    sync.Mutex
 	cut   bool
 	conns []net.Conn
+	fatal string // see CutAtCommit
 }
 
 // NewCable leads to the server at a URL, until the test ends.
@@ -44,12 +46,14 @@ func NewCable(t testing.TB, server string) *Cable {
 				_ = near.Close()
 				continue
 			}
-			for from, to := range map[net.Conn]net.Conn{near: far, far: near} {
-				carrying.Go(func() {
-					_, _ = io.Copy(to, from)
-					_ = to.Close()
-				})
-			}
+			carrying.Go(func() {
+				_, _ = io.Copy(near, far)
+				_ = near.Close()
+			})
+			carrying.Go(func() {
+				_, _ = io.Copy(&uplink{cable: c, far: far}, near)
+				_ = far.Close()
+			})
 		}
 	})
 	t.Cleanup(func() {
@@ -84,4 +88,39 @@ func (c *Cable) SetCut(cut bool) {
 		}
 		c.conns = nil
 	}
+}
+
+// CutAtCommit cuts the cable once, as PostgreSQL gets the first COMMIT after a statement with this text.
+// The client never hears the answer.
+func (c *Cable) CutAtCommit(statement string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fatal = statement
+}
+
+// uplink carries what one client connection sends.
+type uplink struct {
+	cable  *Cable
+	far    net.Conn
+	doomed bool
+}
+
+func (u *uplink) Write(sent []byte) (int, error) {
+	c := u.cable
+	c.mu.Lock()
+	if c.fatal != "" && bytes.Contains(sent, []byte(c.fatal)) {
+		u.doomed, c.fatal = true, ""
+	}
+	c.mu.Unlock()
+	if u.doomed && bytes.Contains(sent, []byte("COMMIT")) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.cut = true
+		for _, conn := range c.conns {
+			if conn != u.far {
+				_ = conn.Close()
+			}
+		}
+	}
+	return u.far.Write(sent)
 }
