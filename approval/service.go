@@ -32,11 +32,15 @@ type Service struct {
 	db         *store.DB
 	bus        *bus.Bus
 	maxPending int
+	withdrawn  context.Context
+	withdraw   context.CancelCauseFunc
 }
 
 // NewService allows each learner maxPending open cards.
 func NewService(db *store.DB, b *bus.Bus, maxPending int) *Service {
-	return &Service{Node: cluster.Alone(db), db: db, bus: b, maxPending: maxPending}
+	s := &Service{Node: cluster.Alone(db), db: db, bus: b, maxPending: maxPending}
+	s.withdrawn, s.withdraw = context.WithCancelCause(context.Background())
+	return s
 }
 
 // Topic is woken whenever one of the learner's approvals changes.

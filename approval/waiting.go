@@ -15,6 +15,9 @@ const recheckEvery = 2 * time.Second
 // cancelled, with ctx's cause as the reason. watch sees every form of it.
 // A database that is away is waited for, until the card's deadline.
 func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (Approval, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.withdrawn, func() { cancel(context.Cause(s.withdrawn)) })()
 	changes := s.bus.Subscribe(0, req.ID)
 	defer changes.Close()
 	a, err := s.open(ctx, req)
@@ -42,6 +45,9 @@ func (s *Service) Ask(ctx context.Context, req Request, watch func(Approval)) (A
 	}
 	return a, nil
 }
+
+// Withdraw cancels every card that is, or will be, asked here. One that is approved first is not affected.
+func (s *Service) Withdraw(reason error) { s.withdraw(reason) }
 
 // look returns a as it is now, having ended it if its time is up or ctx has ended.
 func (s *Service) look(ctx context.Context, a Approval) (Approval, error) {

@@ -179,7 +179,11 @@ func (e *Engine) startReady(ctx context.Context, tx *store.Tx, learner auth.Lear
 
 // launch runs a plan's agent, which belongs to no call or page.
 func (e *Engine) launch(a *agent) {
-	work := func() { e.work(context.Background(), a) }
+	e.launched.Add(1)
+	work := func() {
+		defer e.launched.Add(-1)
+		e.runStep(a)
+	}
 	e.mu.Lock()
 	closing := e.closing
 	if !closing {

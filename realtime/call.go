@@ -18,6 +18,7 @@ type call struct {
 	stream  *media.Stream
 	client  Client // nil before the first connection and after a drop
 	started bool   // call.started has been sent
+	follows bool   // the client moves the call when it is asked to
 	shown   CallInfo
 	muted   bool
 	paused  bool
@@ -40,12 +41,13 @@ type CallInfo struct {
 	Video     bool   `json:"video"`
 	Transport string `json:"transport,omitempty" enum:"webrtc,websocket"`
 	Muted     bool   `json:"muted"`
+	Movable   bool   `json:"movable,omitempty" doc:"If its node stops, another can continue it."`
 }
 
 func (c *conversation) callInfo() CallInfo {
 	capabilities := c.failover.voice().Provider.Capabilities()
 	return CallInfo{ID: c.id, Assistant: c.assistant.Name, ThreadID: c.threadID, Provider: capabilities.Label,
-		Video: capabilities.Video, Transport: c.call.stream.Transport(), Muted: c.call.muted}
+		Video: capabilities.Video, Transport: c.call.stream.Transport(), Muted: c.call.muted, Movable: c.movable()}
 }
 
 // tellCaller sends an event on the call's socket, if there is one.
@@ -186,7 +188,7 @@ func (c *conversation) goOnInText(reason EndReason, message string) {
 func (c *conversation) closeCall(ended CallEnded) {
 	call := c.call
 	c.call = nil
-	c.engine.releaseCall(c)
+	c.engine.releaseCall(c, ended)
 	c.meter.EndCall()
 	c.watch.EndCall(string(ended.Reason))
 	c.log.Info("call ended", "reason", ended.Reason)

@@ -24,6 +24,9 @@ type MessageRequest struct {
 // Send adds typed words to a thread, and returns once they are stored. They go to
 // the thread's call or reply if one is under way, and otherwise start a reply.
 func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID string, req MessageRequest) (message Message, err error) {
+	if e.Draining() {
+		return message, ErrClosing
+	}
 	assistant, err := e.ThreadAssistant(ctx, learner, threadID)
 	if err != nil {
 		return message, err

@@ -217,7 +217,7 @@ func due(at, now time.Time) bool { return !at.IsZero() && !now.Before(at) }
 func (c *conversation) checkDeadlines(now time.Time) {
 	switch {
 	case c.term.Err() != nil:
-		c.end(endShutdown, context.Cause(c.term).Error())
+		c.move(context.Cause(c.term).Error())
 	case c.unrecorded:
 		c.fail("storage", "The server could not store the conversation.")
 	case due(c.presence.giveUpAt, now):

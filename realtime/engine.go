@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sayso-voice/sayso/approval"
@@ -25,7 +26,7 @@ import (
 // Refusals that callers tell apart.
 var (
 	ErrEnded   = fault.New(fault.Conflict, "the call has ended")
-	ErrClosing = fault.New(fault.Unavailable, "the server is shutting down")
+	ErrClosing = &fault.Error{Kind: fault.Unavailable, Message: "the server is shutting down", RetryAfter: time.Second}
 )
 
 // Parts is what an Engine is built from.
@@ -50,22 +51,26 @@ type Engine struct {
 	Parts
 	on      methods
 	running sync.WaitGroup
+
+	draining atomic.Bool
+	launched atomic.Int64 // plans' steps at work
 	// patient ends when a closing engine stops waiting for the database.
 	patient context.Context
 	giveUp  context.CancelFunc
 
-	mu        sync.Mutex
-	closing   bool
-	calls     map[string]*Call
-	byThread  map[string]*conversation
-	byLearner map[string][]*conversation
-	pages     map[owned]int // open event streams
+	mu         sync.Mutex
+	closing    bool
+	calls      map[string]*Call
+	byThread   map[string]*conversation
+	byLearner  map[string][]*conversation
+	pages      map[owned]int   // open event streams
+	endedCalls map[string]bool // lately, and not to be continued
 }
 
 // NewEngine returns an engine with no conversations.
 func NewEngine(parts Parts) *Engine {
 	e := &Engine{Parts: parts, calls: map[string]*Call{}, byThread: map[string]*conversation{},
-		byLearner: map[string][]*conversation{}, pages: map[owned]int{}}
+		byLearner: map[string][]*conversation{}, pages: map[owned]int{}, endedCalls: map[string]bool{}}
 	e.patient, e.giveUp = context.WithCancel(context.Background())
 	e.handleNodes()
 	return e
@@ -113,10 +118,13 @@ func (e *Engine) start(from context.Context, c *conversation) {
 	})
 }
 
-func (e *Engine) releaseCall(c *conversation) {
+func (e *Engine) releaseCall(c *conversation, ended CallEnded) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.calls, c.id)
+	if c.movable() && !ended.Move {
+		e.rememberEnd(c.id)
+	}
 }
 
 func (e *Engine) releaseThread(c *conversation) {
@@ -143,12 +151,8 @@ func (e *Engine) Close() {
 	const toolGrace = 5 * time.Second
 	e.mu.Lock()
 	e.closing = true
-	var all []*conversation
-	for _, conversations := range e.byLearner {
-		all = append(all, conversations...)
-	}
 	e.mu.Unlock()
-	for _, c := range all {
+	for _, c := range e.allConversations() {
 		c.post(func() { c.end(endShutdown, "The server is shutting down.") })
 	}
 	defer time.AfterFunc(toolGrace, e.Gate.Abandon).Stop()

@@ -31,6 +31,8 @@ type CallEnded struct {
 	Type    string    `json:"type"`
 	Reason  EndReason `json:"reason"`
 	Message string    `json:"message"`
+	// Move asks the client to continue the call on another node.
+	Move bool `json:"move,omitempty"`
 }
 
 // Problem is an error that is fit to show.

@@ -33,6 +33,9 @@ type methods struct {
 	liveCalls   cluster.Method[string, []LiveCall]
 	talkers     cluster.Method[string, []talker]
 	endForAdmin cluster.Method[dismissal, []talker]
+	takesCalls  cluster.Method[struct{}, bool]
+	knowsCall   cluster.Method[string, bool]
+	adopt       cluster.Method[transfer, struct{}]
 }
 
 // owned names a thread, call or page of the learner with a given Key.
@@ -54,6 +57,9 @@ func (e *Engine) handleNodes() {
 		liveCalls:   cluster.Handle(n, "live-calls", query(e.liveCallsHere)),
 		talkers:     cluster.Handle(n, "talkers", query(e.talkersHere)),
 		endForAdmin: cluster.Handle(n, "end", e.endHere),
+		takesCalls:  cluster.Handle(n, "takes-calls", query(e.takesCalls)),
+		knowsCall:   cluster.Handle(n, "knows-call", query(e.knowsCall)),
+		adopt:       cluster.Handle(n, "adopt", command(e.adopt)),
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 type CallRequest struct {
 	Assistant string `json:"assistant" minLength:"1"`
 	ThreadID  string `json:"thread_id,omitempty" doc:"The thread to go on with. By default the call gets a new one."`
+	Continues string `json:"continues,omitempty" maxLength:"64" doc:"The id of the thread's call that was lost with its node, or asked to move. There is no greeting."`
 	Unbound   bool   `json:"unbound,omitempty" doc:"Store no transcript. Approvals are still stored."`
 	Page      string `json:"page,omitempty" maxLength:"64" doc:"The id of the page that asks."`
 	Context   string `json:"context,omitempty" doc:"What the learner is looking at. The model gets its first 4,000 characters, as quoted data."`
@@ -71,6 +72,9 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	stream.SetMaxQueued(e.Limits.SpeechQueued)
 	c.call = &call{stream: stream, madeAt: store.Now()}
 	c.playback.stream, c.failover = stream, newFailover(assistant.Voices)
+	if req.Continues != "" { // no greeting, and what was left unanswered is answered
+		c.turn.begun, c.turn.unanswered = true, true
+	}
 	c.setMuted(false)
 	c.presence.set(false)
 	info := c.callInfo()
@@ -81,7 +85,7 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 }
 
 func (e *Engine) roomForCall() error {
-	if e.closing {
+	if e.closing || e.Draining() {
 		return ErrClosing
 	}
 	return e.roomOnNode()
@@ -97,6 +101,8 @@ func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req Ca
 		return "", err
 	case req.Unbound && req.ThreadID != "":
 		return "", fault.New(fault.Invalid, "an unbound call cannot have a thread_id")
+	case req.Continues != "" && req.ThreadID == "":
+		return "", fault.New(fault.Invalid, "a call that continues another needs its thread_id")
 	case req.Unbound:
 		return "", nil
 	case req.ThreadID == "":
@@ -105,6 +111,9 @@ func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req Ca
 	thread, err := e.Thread(ctx, learner, req.ThreadID)
 	if err == nil && thread.Assistant != req.Assistant {
 		err = fault.New(fault.Invalid, "the thread is with assistant %q", thread.Assistant)
+	}
+	if err == nil && req.Continues != "" {
+		err = e.checkLost(ctx, req.Continues)
 	}
 	return thread.ID, err
 }

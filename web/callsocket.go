@@ -70,6 +70,9 @@ func (s *Server) serveCallSocket(ctx context.Context, w http.ResponseWriter, r *
 	defer end()
 	keeper.Go(func() { c.keepAlive(ctx) })
 
+	if r.URL.Query().Get("moves") == "1" {
+		call.WillFollow()
+	}
 	if err := call.Attach(c); err != nil {
 		c.Send(realtime.ErrorEvent("call_ended", "The call has already ended."))
 		return nil

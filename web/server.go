@@ -103,7 +103,7 @@ func (s *Server) routeHealth() {
 			ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 			defer cancel()
 			switch node := s.Engine.Node; {
-			case s.closing.Err() != nil:
+			case s.closing.Err() != nil || s.Engine.Draining():
 				return health{}, realtime.ErrClosing
 			case !node.InTouch() || s.Engine.DB.PingContext(ctx) != nil:
 				return health{}, fault.New(fault.Unavailable, "the server's database is away")

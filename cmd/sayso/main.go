@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/sayso-voice/sayso/internal/app"
 )
 
 type commands struct {
@@ -24,10 +26,24 @@ type commands struct {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	ctx := untilSignal()
 	cli := kong.Parse(&commands{}, kong.Name("sayso"), kong.ShortUsageOnError(), kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Description("Voice calls and text chat in which a gated tool waits for approval."))
 	cli.FatalIfErrorf(cli.Run())
+}
+
+// untilSignal ends at SIGINT or SIGTERM. A second signal ends the process at once.
+func untilSignal() context.Context {
+	ctx, stop := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		var cause error
+		if <-signals == syscall.SIGTERM {
+			cause = app.ErrTerminated
+		}
+		signal.Stop(signals)
+		stop(cause)
+	}()
+	return ctx
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/pion/transport/v5"
 
@@ -68,8 +69,10 @@ type App struct {
 	Workspaces *workspaces.Service
 	Python     *python.Service
 
-	limiter  *rates.Limiter
-	cleanups cleanups
+	limiter *rates.Limiter
+	mcp     *mcpapi.Server
+	// stopping ends the conversations and live connections. Requests can be answered until cleanups.
+	stopping, cleanups cleanups
 }
 
 // cleanups run last to first.
@@ -153,12 +156,12 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	auditapi.Mount(server.Router, a.Engine)
 	privacyapi.Mount(server.Router, a.startPrivacy(ctx, cfg, options))
 	sitesapi.Mount(server.Router, tool)
-	mcp := mcpapi.Mount(server.Router, a.Engine, a.Workspaces, verifyMCP)
+	a.mcp = mcpapi.Mount(server.Router, a.Engine, a.Workspaces, verifyMCP)
 	a.Handler = a.observed(server, cfg.Metrics)
-	a.cleanups.add(server.Close)
-	a.cleanups.add(mcp.Wait)
-	a.cleanups.add(a.Engine.Close) // first, so that callers hear why their call ends
-	a.cleanups.add(mcp.Stop)
+	a.stopping.add(server.Close)
+	a.stopping.add(a.mcp.Wait)
+	a.stopping.add(a.Engine.Close) // first, so that callers hear why their call ends
+	a.stopping.add(a.mcp.Stop)
 	if err := a.join(ctx, server); err != nil {
 		return nil, err
 	}
@@ -166,4 +169,10 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 }
 
 // Close ends every call and releases everything. It may be called again.
-func (a *App) Close() { a.cleanups.run() }
+func (a *App) Close() {
+	a.stopping.run()
+	a.cleanups.run()
+}
+
+// Drain moves the work under way to other nodes, if there are any. Close follows it.
+func (a *App) Drain(grace time.Duration) { a.Engine.Drain(grace, a.mcp.Busy) }

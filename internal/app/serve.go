@@ -23,6 +23,9 @@ import (
 
 const demoLinkLifetime = 30 * 24 * time.Hour
 
+// ErrTerminated, as the cause of the end of Serve's context, has it drain first.
+var ErrTerminated = errors.New("stopped by SIGTERM")
+
 // Serve runs the server until ctx ends. It prints its address to out, with the
 // demo's link and the set-up link where they apply.
 func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer, log *slog.Logger) error {
@@ -72,7 +75,7 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 		}
 	}
 	failed := serveHTTP(served, app, log, &undo)
-	undo.add(app.Close) // before the listener stops, so that callers hear why their call ends
+	undo.add(app.stopping.run) // before the listener stops, so that callers hear why their call ends
 
 	direct := BaseURL(config.Config{Listen: cfg.Listen, TLS: cfg.TLS})
 	fmt.Fprintf(out, "Sayso is listening on %s (media port %d)\n", direct, options.WebRTC.Port())
@@ -88,6 +91,9 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 	}
 	select {
 	case <-ctx.Done():
+		if errors.Is(context.Cause(ctx), ErrTerminated) {
+			app.Drain(cfg.Drain)
+		}
 		return nil
 	case err := <-failed:
 		return err

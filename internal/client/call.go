@@ -51,7 +51,7 @@ type CallOptions struct {
 	OnSound func(pcm []int16, concealed bool)
 }
 
-// Call is a live call. It falls back from WebRTC and resumes after a drop by itself.
+// Call is a live call. It falls back from WebRTC, resumes after a drop and moves to another node by itself.
 type Call struct {
 	Info CallInfo // as it was created
 
@@ -69,37 +69,32 @@ type Call struct {
 	conn  *socket.Conn
 	peer  *peer // nil when the sound is on conn
 	frame []byte
+	leg   leg
+	// What a call that moves takes along.
+	hungUp   bool
+	muted    *bool    // nil until Mute
+	unheard  []string // typed on this socket, and not yet in the transcript
+	doubtful []string // the same, of earlier sockets
 }
 
 // Call places a call; ctx bounds only that. End it with Hangup.
 func (c *Client) Call(ctx context.Context, options CallOptions) (*Call, error) {
 	call := &Call{client: c, options: options, started: make(chan struct{}), done: make(chan struct{})}
-	request := struct {
-		Assistant string `json:"assistant"`
-		ThreadID  string `json:"thread_id,omitempty"`
-		Unbound   bool   `json:"unbound,omitempty"`
-		Context   string `json:"context,omitempty"`
-	}{options.Assistant, options.ThreadID, options.Unbound, options.Context}
-	if err := c.Do(ctx, http.MethodPost, "/v1/calls", request, &call.Info); err != nil {
+	var err error
+	if call.Info, err = call.place(ctx, ""); err != nil {
 		return nil, fmt.Errorf("placing the call: %w", err)
-	}
-	if options.Transport != WebSocket {
-		var err error
-		if call.peer, err = newPeer(call.Info.ICEServers, call.hear); err != nil {
-			return nil, fmt.Errorf("setting up WebRTC: %w", err)
-		}
-	}
-	p := call.peer
-	conn, err := call.connect(ctx)
-	if err != nil {
-		p.close()
-		return nil, fmt.Errorf("opening the call's socket: %w", err)
 	}
 	life, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	call.abandon = abandon
-	if p != nil {
-		_ = call.Send(map[string]string{"type": "webrtc.offer", "sdp": p.offer}) // if it is lost, the call falls back
-		call.workers.Go(func() { call.watch(life, p) })
+	if err := call.begin(life, call.Info, options.Transport != WebSocket); err != nil {
+		abandon()
+		return nil, err
+	}
+	conn, err := call.connect(ctx)
+	if err != nil {
+		abandon()
+		call.workers.Wait()
+		return nil, fmt.Errorf("opening the call's socket: %w", err)
 	}
 	call.workers.Go(func() {
 		call.err = call.run(life, conn)
@@ -124,7 +119,21 @@ func (c *Call) Send(message any) error {
 
 // Type sends a line as typed input.
 func (c *Call) Type(text string) error {
-	return c.Send(map[string]string{"type": "text", "text": text})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.conn.SendJSON(map[string]string{"type": "text", "text": text})
+	if err == nil {
+		c.unheard = append(c.unheard, text)
+	}
+	return err
+}
+
+// Mute shuts or opens the microphone, also on the sockets that follow.
+func (c *Call) Mute(muted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.muted = &muted
+	_ = c.conn.SendJSON(map[string]any{"type": "mute", "muted": muted})
 }
 
 // Speak sends the microphone's next 20 ms. With no way to the server it is lost.
@@ -142,6 +151,9 @@ func (c *Call) Speak(frame []int16) {
 // Hangup ends the call, if it is not over, and waits for it. It returns what
 // went wrong with the call, if anything did.
 func (c *Call) Hangup() error {
+	c.mu.Lock()
+	c.hungUp = true
+	c.mu.Unlock()
 	_ = c.Send(map[string]string{"type": "hangup"})
 	select {
 	case <-c.done:
@@ -157,19 +169,29 @@ func (c *Call) Hangup() error {
 	return nil
 }
 
-func (c *Call) path() string { return "/v1/calls/" + url.PathEscape(c.Info.ID) }
+func (c *Call) path() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return "/v1/calls/" + url.PathEscape(c.leg.id)
+}
 
 func (c *Call) connect(ctx context.Context) (*socket.Conn, error) {
-	conn, err := c.client.Socket(ctx, c.path()+"/socket")
+	conn, err := c.client.Socket(ctx, c.path()+"/socket?moves=1")
 	if err != nil {
 		return nil, err
 	}
 	conn.SetIdleTimeout(silenceTime)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.conn = conn; c.peer == nil {
+	c.conn = conn
+	c.restore()
+	if c.peer == nil {
 		c.startSocketAudio()
+	} else if !c.leg.opened {
+		_ = conn.SendJSON(map[string]string{"type": "webrtc.offer", "sdp": c.peer.offer}) // if it is lost, the call falls back
+		c.leg.offered <- struct{}{}
 	}
+	c.leg.opened = true
 	return conn, nil
 }
 
@@ -179,8 +201,13 @@ func (c *Call) startSocketAudio() {
 }
 
 // watch moves the sound to the socket if WebRTC is slow to connect, or fails.
-func (c *Call) watch(ctx context.Context, p *peer) {
+func (c *Call) watch(ctx context.Context, p *peer, offered <-chan struct{}) {
 	defer p.close()
+	select {
+	case <-offered:
+	case <-ctx.Done():
+		return
+	}
 	select {
 	case <-p.connected:
 		select {
@@ -195,38 +222,47 @@ func (c *Call) watch(ctx context.Context, p *peer) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.peer = nil
-	c.startSocketAudio()
+	if c.peer == p {
+		c.peer = nil
+		c.startSocketAudio()
+	}
 }
 
 func (c *Call) run(ctx context.Context, conn *socket.Conn) error {
 	for {
 		end, err := c.read(ctx, conn)
-		if err == nil {
+		switch {
+		case err != nil:
+			pause(ctx, redialPause)
+			conn, err = c.resume(ctx)
+		case !end.Move:
 			return endError(end)
 		}
-		if conn, err = c.resume(ctx); err != nil {
+		if c.Info.Movable && (err != nil || end.Move) {
+			if conn, err = c.move(ctx); errors.Is(err, errHungUp) {
+				return nil
+			}
+		}
+		if err != nil {
 			return fmt.Errorf("the connection was lost and the call could not be resumed: %w", err)
 		}
 	}
 }
 
-func (c *Call) resume(ctx context.Context) (*socket.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, resumeTime)
+func (c *Call) resume(ctx context.Context) (conn *socket.Conn, err error) {
+	ctx, cancel := context.WithTimeout(ctx, resumeTime-redialPause)
 	defer cancel()
-	var err error
 	for {
-		select {
-		case <-ctx.Done():
-			return nil, cmp.Or(err, ctx.Err())
-		case <-time.After(redialPause):
-		}
-		var conn *socket.Conn
 		conn, err = c.connect(ctx)
-		if problem, refused := errors.AsType[*ProblemError](err); err == nil || (refused && problem.Status < http.StatusInternalServerError) {
+		if err == nil || refusedForGood(err) || !pause(ctx, redialPause) {
 			return conn, err
 		}
 	}
+}
+
+func refusedForGood(err error) bool {
+	problem, refused := errors.AsType[*ProblemError](err)
+	return refused && problem.Status < http.StatusInternalServerError && problem.Status != http.StatusTooManyRequests
 }
 
 // read follows one socket, up to call.ended or a failure.
@@ -260,6 +296,7 @@ func (c *Call) handle(event Event) {
 	if c.options.OnEvent != nil {
 		c.options.OnEvent(event)
 	}
+	c.noteHeard(event)
 	switch event.Type {
 	case "webrtc.answer":
 		c.mu.Lock()

@@ -22,6 +22,9 @@ import (
 const (
 	requestTime    = 15 * time.Second
 	longestProblem = 64 << 10
+	// A node that is stopping has done nothing, and the next try may reach another.
+	stopping                     = "urn:sayso:stopping"
+	stoppingTries, stoppingPause = 10, 100 * time.Millisecond
 )
 
 // Client is one learner's access to one server.
@@ -34,6 +37,7 @@ type Client struct {
 // ProblemError is the server's refusal of a request.
 type ProblemError struct {
 	Status int    `json:"-"`
+	Type   string `json:"type"`
 	Title  string `json:"title"`
 	Detail string `json:"detail"`
 }
@@ -51,6 +55,25 @@ func newProblem(status int, body []byte) *ProblemError {
 // Do sends a request with an optional JSON body, and decodes the answer into
 // an optional result. A refusal is a *ProblemError.
 func (c *Client) Do(ctx context.Context, method, path string, body, result any) error {
+	for try := 1; ; try++ {
+		err := c.do(ctx, method, path, body, result)
+		if problem, ok := errors.AsType[*ProblemError](err); !ok || problem.Type != stopping || try == stoppingTries || !pause(ctx, stoppingPause) {
+			return err
+		}
+	}
+}
+
+// pause reports false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (c *Client) do(ctx context.Context, method, path string, body, result any) error {
 	address, err := c.address(path)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ type Event struct {
 	Message  Message  `json:"message"`
 	State    string   `json:"state"`
 	Reason   string   `json:"reason"`
+	Move     bool     `json:"move"`
 	SDP      string   `json:"sdp"`
 	Error    struct {
 		Code    string `json:"code"`
@@ -31,6 +32,7 @@ type CallInfo struct {
 	ThreadID  string `json:"thread_id"`
 	Provider  string `json:"provider"`
 	Transport string `json:"transport"`
+	Movable   bool   `json:"movable"`
 	// ICEServers come only with a new call.
 	ICEServers []webrtc.ICEServer `json:"ice_servers"`
 }

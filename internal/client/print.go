@@ -83,6 +83,9 @@ func describe(e Event) string {
 	case "error":
 		return "error: " + e.Error.Message
 	case "call.ended":
+		if e.Move {
+			return "the call is moving to another server"
+		}
 		return fmt.Sprintf("call ended (%s) %s", e.Reason, e.Message.Text)
 	default:
 		return ""

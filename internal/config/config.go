@@ -19,6 +19,8 @@ type Config struct {
 	// Redis, with Database and SecretKey, makes this process one of several nodes.
 	Redis string `yaml:"redis" text:"env"`
 	Node  Node   `yaml:"node"`
+	// Drain is how long one of several nodes gives its conversations after SIGTERM.
+	Drain time.Duration `yaml:"drain"`
 	// SecretKey is 32 bytes in base64. When empty, one is kept in the data folder.
 	SecretKey string `yaml:"secret_key" text:"env"`
 	// PublicURL is how browsers reach the server, when that is not as each request did.
@@ -192,6 +194,7 @@ func Default() Config {
 		LogLevel:  "info",
 		LogFormat: "text",
 		Retention: Retention{Timelines: 30},
+		Drain:     20 * time.Second, // with the 8 s that may follow, under the 30 s that Kubernetes and ECS allow
 		WebRTC:    WebRTC{Port: 8443},
 		Providers: map[string]Account{},
 		Models:    map[string]Account{},

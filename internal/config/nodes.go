@@ -16,6 +16,9 @@ type Node struct {
 }
 
 func (p *problems) nodes(c Config) {
+	if c.Drain < 0 {
+		p.add("drain", "must not be negative")
+	}
 	if c.Redis == "" {
 		if c.Node != (Node{}) {
 			p.add("node", "this is for several nodes; set database, redis and secret_key too")

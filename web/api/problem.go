@@ -12,7 +12,11 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/realtime"
 )
+
+// stopping is the type of a refusal that changed nothing, and that another node may not give.
+const stopping = "urn:sayso:stopping"
 
 var statuses = map[fault.Kind]int{
 	fault.Invalid:      http.StatusUnprocessableEntity,
@@ -36,6 +40,9 @@ func (r *Router) Problem(err error) error {
 	}
 	r.OnRefusal(refusal)
 	problem := huma.NewError(statuses[refusal.Kind], err.Error(), fieldErrors(err)...)
+	if model, ok := problem.(*huma.ErrorModel); ok && refusal == realtime.ErrClosing { //nolint:errorlint // both are unwrapped
+		model.Type = stopping
+	}
 	switch {
 	case refusal.RetryAfter > 0:
 		return huma.ErrorWithHeaders(problem, http.Header{"Retry-After": {strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds())))}})

@@ -62,6 +62,13 @@ func Mount(r *api.Router, engine *realtime.Engine, directory *workspaces.Service
 	return s
 }
 
+// Busy reports whether any call is under way.
+func (s *Server) Busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.calls) > 0
+}
+
 // Stop refuses new calls, and cancels those that have not been sent to a tool.
 func (s *Server) Stop() {
 	s.mu.Lock()
@@ -116,6 +123,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	_ = json.Unmarshal(body, &x.message) // mcp-go words the refusal
+	if x.Method == mcp.MethodToolsCall && s.engine.Draining() {
+		return realtime.ErrClosing
+	}
 
 	hooks := &server.Hooks{}
 	own := server.NewMCPServer("sayso", "1", server.WithTitle("Sayso"), server.WithInstructions(instructions),

@@ -1,13 +1,16 @@
-import { type Api, Refusal } from '../protocol/api';
+import { type Api, Refusal, sleep } from '../protocol/api';
 import { CallSocket } from '../protocol/call-socket';
 import type { Activity, CallInfo, EndReason, ServerEvent } from '../protocol/types';
 import { Meter } from './meter';
 import { type MicrophoneProblem, openMicrophone } from './microphone';
 import { Peer } from './peer';
 import { openSocketAudio, type SocketAudio } from './socket-audio';
+import { Typed } from './typed';
 
 /** The server keeps a dropped call for 10 s. Moving to text before then keeps its cards open. */
 const RESTORE_MS = 7000;
+/** A call that has been lost for `askAfterMs` may have lost its node. Finding one dead takes the others up to 15 s. */
+const MOVE = { askAfterMs: 1000, apartMs: 400, tryMs: 16_000, giveUpMs: 30_000 };
 const HANDOVER = { tries: 5, apartMs: 500 };
 /** Push-to-talk stays open this long after the release, or the last word would be clipped. */
 const TALK_TAIL_MS = 300;
@@ -51,6 +54,9 @@ export class Call {
   private relays: RTCIceServer[] = [];
   private socketAudio?: SocketAudio;
   private restoring?: number;
+  private suspicion?: number;
+  private moving?: Promise<unknown>;
+  private readonly typed = new Typed((text) => this.socket?.send({ type: 'text', text }) ?? false);
   private talkTail?: number;
   private onSocket = false;
   private over = false;
@@ -75,12 +81,17 @@ export class Call {
     } catch (error) {
       return this.end(error instanceof Refusal ? { reason: 'refused', message: error.message } : { reason: 'dropped' });
     }
+    this.connect(info);
+  }
+
+  private connect(info: CallInfo) {
     this.relays = info.ice_servers ?? [];
     this.update({ info });
     if (this.over) return this.hangUp();
     this.listener.created(info);
+    let openings = 0;
     this.socket = new CallSocket(this.api, info.id, {
-      opened: () => this.opened(info),
+      opened: () => this.opened(info, openings++ === 0),
       event: (event) => this.receive(event),
       audio: (frame) => this.socketAudio?.play(frame),
       dropped: () => this.lost(),
@@ -96,7 +107,7 @@ export class Call {
 
   /** Tells whether the text went out. */
   type(text: string): boolean {
-    return this.socket?.send({ type: 'text', text }) ?? false;
+    return this.typed.send(text);
   }
 
   interrupt() {
@@ -159,11 +170,12 @@ export class Call {
     return true;
   }
 
-  private opened(info: CallInfo) {
+  private opened(info: CallInfo, first: boolean) {
     this.restored();
     this.mute(this.status.muted);
     this.announceSocketAudio();
-    if (!this.peer) this.offer(info.video);
+    this.typed.opened(first);
+    if (!this.peer && !this.onSocket) this.offer(info.video);
   }
 
   private offer(video: boolean) {
@@ -188,6 +200,7 @@ export class Call {
   }
 
   private receive(event: ServerEvent) {
+    this.typed.note(event);
     switch (event.type) {
       case 'webrtc.answer':
         return this.peer?.accept(event.sdp);
@@ -207,28 +220,28 @@ export class Call {
       case 'mic.resumed':
         return this.update({ paused: event.type === 'mic.paused' });
       case 'call.ended':
-        return this.end(event);
+        if (!event.move) return this.end(event);
+        this.letGo();
+        return void this.move(() => true).then((moved) => moved || this.end(event));
     }
     this.listener.event(event);
   }
 
   private async fallBack() {
+    const { socket } = this;
     const microphone = this.microphone!;
     this.onSocket = true;
     this.update({ video: undefined });
     if (this.status.phase === 'live') this.lost();
     const failed = () => void this.continueInText('audio_failed');
+    let audio: SocketAudio;
     try {
-      this.socketAudio = await openSocketAudio(
-        this.context,
-        microphone,
-        (packet) => this.socket?.sendAudio(packet),
-        failed,
-      );
+      audio = await openSocketAudio(this.context, microphone, (packet) => this.socket?.sendAudio(packet), failed);
     } catch {
       return failed();
     }
-    if (this.over) return this.release();
+    if (this.over || socket !== this.socket) return audio.close();
+    this.socketAudio = audio;
     if (microphone !== this.microphone) this.socketAudio.chooseMicrophone(this.microphone!);
     this.meters.speaker.follow(this.socketAudio.output);
     this.checkSocketSound();
@@ -240,13 +253,56 @@ export class Call {
   }
 
   private lost() {
-    this.restoring ??= setTimeout(() => this.continueInText('audio_failed'), RESTORE_MS);
+    const { socket } = this;
+    this.restoring ??= setTimeout(async () => {
+      await this.moving;
+      if (socket === this.socket && this.restoring) await this.continueInText('audio_failed');
+    }, RESTORE_MS);
+    if (this.status.info?.movable) {
+      this.suspicion ??= setTimeout(() => (this.moving = this.move(() => !!this.restoring)), MOVE.askAfterMs);
+    }
     if (this.status.phase === 'live') this.update({ phase: 'reconnecting' });
   }
 
-  private restored() {
+  /** Places the call anew, which the server refuses unless its node has let go of it or died. Tells whether it did. */
+  private async move(wanted: () => boolean): Promise<boolean> {
+    const { assistant, thread_id, id } = this.status.info!;
+    const giveUp = performance.now() + MOVE.giveUpMs;
+    for (; !this.over && wanted() && performance.now() < giveUp; await sleep(MOVE.apartMs)) {
+      try {
+        const info = await this.api.createCall(assistant, thread_id, id, AbortSignal.timeout(MOVE.tryMs));
+        this.letGo();
+        this.connect(info);
+        return true;
+      } catch (error) {
+        if (error instanceof Refusal && error.status < 500 && error.status !== 429) break;
+      }
+    }
+    return false;
+  }
+
+  /** Drops the ties to the call's node, and keeps the microphone. WebRTC is tried again unless it is known not to work. */
+  private letGo() {
+    this.stopWaiting();
+    this.socket?.close();
+    this.peer?.close();
+    this.socket = this.peer = undefined;
+    this.onSocket = !!this.socketAudio && this.status.info?.transport === 'websocket';
+    if (!this.onSocket) {
+      this.socketAudio?.close();
+      this.socketAudio = undefined;
+    }
+    this.update({ phase: 'reconnecting', activity: 'listening', paused: false, video: undefined });
+  }
+
+  private stopWaiting() {
     clearTimeout(this.restoring);
-    this.restoring = undefined;
+    clearTimeout(this.suspicion);
+    this.restoring = this.suspicion = undefined;
+  }
+
+  private restored() {
+    this.stopWaiting();
     if (this.status.phase === 'reconnecting') this.update({ phase: 'live' });
   }
 
@@ -259,7 +315,7 @@ export class Call {
         return void (await this.api.continueInText(info!.id));
       } catch (error) {
         if (error instanceof Refusal && error.status < 500) return; // the call had already ended
-        await new Promise((resolve) => setTimeout(resolve, HANDOVER.apartMs));
+        await sleep(HANDOVER.apartMs);
       }
     }
   }
@@ -278,7 +334,7 @@ export class Call {
   }
 
   private release() {
-    clearTimeout(this.restoring);
+    this.stopWaiting();
     clearTimeout(this.talkTail);
     this.socket?.close();
     this.peer?.close();

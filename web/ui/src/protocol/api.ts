@@ -1,5 +1,10 @@
 import type { Approval, Assistant, CallInfo, Decision, Grant, Me, Message, Thread } from './types';
 
+/** A node that is stopping has done nothing, and the next try may reach another. */
+const STOPPING = { type: 'urn:sayso:stopping', tries: 10, apartMs: 100 };
+
+export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
 /** A request that the server answered with a problem document. */
 export class Refusal extends Error {
   constructor(
@@ -37,8 +42,13 @@ export class Api {
   send = (thread: string, text: string) =>
     this.json<Message>('POST', `threads/${thread}/messages`, { text, page: this.page, context: this.context });
   stop = (thread: string) => this.fetch(`threads/${thread}/stop`, { method: 'POST' });
-  createCall = (assistant: string, thread?: string) =>
-    this.json<CallInfo>('POST', 'calls', { assistant, thread_id: thread, page: this.page, context: this.context });
+  createCall = (assistant: string, thread?: string, continues?: string, signal?: AbortSignal) =>
+    this.json<CallInfo>(
+      'POST',
+      'calls',
+      { assistant, thread_id: thread, continues, page: this.page, context: this.context },
+      signal,
+    );
   continueInText = (call: string) => this.fetch(`calls/${call}/continue-in-text`, { method: 'POST' });
   approval = (id: string) => this.json<Approval>('GET', `approvals/${id}`);
   /** A stalled request must not lock the card. Deciding again is safe: the first decision wins. */
@@ -58,14 +68,18 @@ export class Api {
     return socket;
   }
 
-  async fetch(path: string, init: RequestInit): Promise<Response> {
+  async fetch(path: string, init: RequestInit, tries = STOPPING.tries): Promise<Response> {
     const headers = { Authorization: `Bearer ${this.token}`, ...(init.body && { 'Content-Type': 'application/json' }) };
     const response = await fetch(this.url(path), { ...init, headers, cache: 'no-store' });
     if (response.ok) return response;
     if (response.status === 401) this.onUnauthorized();
-    const problem: { detail?: string; title?: string; errors?: Refusal['errors'] } = await response
+    const problem: { type?: string; detail?: string; title?: string; errors?: Refusal['errors'] } = await response
       .json()
       .catch(() => ({}));
+    if (problem.type === STOPPING.type && tries > 1) {
+      await sleep(STOPPING.apartMs);
+      return this.fetch(path, init, tries - 1);
+    }
     throw new Refusal(
       response.status,
       problem.detail ?? problem.title ?? `HTTP ${response.status}`,

@@ -49,7 +49,7 @@ export class CallSocket {
 
   private open = () => {
     const { signal } = (this.listening = new AbortController());
-    this.socket = this.api.socket(`calls/${this.call}/socket`);
+    this.socket = this.api.socket(`calls/${this.call}/socket?moves=1`);
     this.socket.addEventListener('open', this.opened, { signal });
     this.socket.addEventListener('message', this.receive, { signal });
     this.socket.addEventListener('close', this.drop, { signal });

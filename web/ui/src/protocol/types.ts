@@ -34,6 +34,8 @@ export interface CallInfo {
   video: boolean;
   transport?: '' | 'webrtc' | 'websocket';
   muted: boolean;
+  /** If its node stops, another can continue it. */
+  movable?: boolean;
   /** Only in the answer that makes the call. */
   ice_servers?: RTCIceServer[];
 }
@@ -149,7 +151,7 @@ export type ServerEvent = { thread_id?: string; seq?: number } & (
   | { type: 'call.started' | 'call.resumed'; call: CallInfo; now: string }
   | { type: 'call.updated'; call: CallInfo }
   | { type: 'audio.flush' | 'mic.paused' | 'mic.resumed' }
-  | { type: 'call.ended'; reason: EndReason; message?: string }
+  | { type: 'call.ended'; reason: EndReason; message?: string; move?: boolean }
 );
 
 export type AudioFormat = { codec: 'opus' } | { codec: 'pcm'; rate: number };
