@@ -12,7 +12,7 @@ export PATH := $(PATH):/usr/local/go/bin
 export CGO_ENABLED := 1
 export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
 
-.PHONY: build run test lint bench conformance needs-build needs-speech needs-python needs-bench needs-test
+.PHONY: build run test lint bench faults conformance needs-build needs-nodes needs-speech needs-python needs-bench needs-test
 .NOTPARALLEL:
 
 build: needs-build
@@ -36,6 +36,9 @@ bench: needs-bench build internal/bench/peers/node_modules/.package-lock.json
 	@test -x "$(LIVEKIT_DIR)/server" || GOBIN="$(LIVEKIT_DIR)" go install github.com/livekit/livekit-server/cmd/server@$(LIVEKIT_VERSION)
 	go run ./internal/bench --sayso bin/sayso --livekit "$(LIVEKIT_DIR)/server" $(BENCH)
 
+faults: needs-speech needs-nodes build
+	go run ./internal/faults --sayso bin/sayso
+
 conformance: needs-build
 	go build -o bin/conformance ./internal/conformance
 	internal/conformance/run.sh bin/conformance
@@ -46,10 +49,12 @@ needs-speech:
 	@internal/setup/install.sh build speech
 needs-python:
 	@internal/setup/install.sh python
+needs-nodes:
+	@internal/setup/install.sh postgres redis proxy
 needs-bench:
 	@internal/setup/install.sh build speech node python postgres redis network recordings
 needs-test:
-	@internal/setup/install.sh build speech node python postgres redis network browser
+	@internal/setup/install.sh build speech node python postgres redis proxy network browser
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	@internal/setup/install.sh node

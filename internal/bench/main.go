@@ -34,6 +34,7 @@ type benchCmd struct {
 	AuditRows    int           `default:"1000000" help:"How many tool calls the audit log holds."`
 	UsageRows    int           `default:"1000000" help:"How many conversations the usage covers."`
 	Threads      int           `default:"10000" help:"How many threads the smaller database holds, for the data table."`
+	OpenCards    int           `default:"1000" help:"How many cards are open in the table of several nodes."`
 	Only         []string      `help:"Print only these tables, such as load, turns or audit."`
 }
 
@@ -103,6 +104,7 @@ func (b *benchCmd) tables() []table {
 		{"connectors", b.connectorTable},
 		{"mcp", b.mcpTable},
 		{"python", b.pythonTable},
+		{"nodes", b.nodeTable},
 		{"audit", b.auditTable},
 		{"usage", b.usageTable},
 		{"data", b.dataTable},

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the system packages that are missing for the groups named:
-# build, speech, node, python, postgres, redis, network, recordings, browser.
+# build, speech, node, python, postgres, redis, proxy, network, recordings, browser.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -45,6 +45,9 @@ missing() {
 			;;
 		redis)
 			have redis-server || echo redis-server
+			;;
+		proxy)
+			have nginx || echo nginx
 			;;
 		recordings)
 			have ffmpeg || echo ffmpeg

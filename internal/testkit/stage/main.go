@@ -1,7 +1,8 @@
 // Stage is the outside world of the browser tests: emulated providers, a text
 // model, an MCP server and an LTI platform, all on loopback. It prints one line of
 // JSON, with a Sayso configuration that uses them, the platform's registration and
-// the address of its controls, and runs until its standard input closes.
+// the address of its controls, and runs until its standard input closes. Given the
+// path of a Sayso binary, it also runs three nodes of that behind nginx.
 //
 // The assistant "lead" may delegate to "researcher", "secretary" and "librarian". A test
 // scripts the model of each with POST /script/NAME and a list of llmemu.Rule. The first
@@ -50,13 +51,16 @@ func main() {
 	}
 	platform := ltiplatform.New()
 	origin := "http://" + serve(platform)
-	err := json.NewEncoder(os.Stdout).Encode(object{
-		"config":  configuration(records, voices, team),
-		"control": serve(controls(records, voices, team, tape, platform)),
-		"lti":     object{"origin": origin, "registration": ltiplatform.Registration(origin, "xai")},
-	})
-	if err != nil {
-		log.Fatal(err)
+	config, mux := configuration(records, voices, team), controls(records, voices, team, tape, platform)
+	ready := object{"config": config, "control": serve(mux), "lti": object{"origin": origin, "registration": ltiplatform.Registration(origin, "xai")}}
+	if len(os.Args) > 1 {
+		var stop func()
+		ready["proxy"], ready["token"], stop = serveFleet(os.Args[1], config, mux)
+		defer stop()
+	}
+	if err := json.NewEncoder(os.Stdout).Encode(ready); err != nil {
+		log.Print(err)
+		return
 	}
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
@@ -92,7 +96,7 @@ func configuration(records *mcptest.Server, voices map[string]emulator.Emulator,
 	}
 }
 
-func controls(records *mcptest.Server, voices map[string]emulator.Emulator, team team, tape *tape, platform *ltiplatform.Platform) http.Handler {
+func controls(records *mcptest.Server, voices map[string]emulator.Emulator, team team, tape *tape, platform *ltiplatform.Platform) *http.ServeMux {
 	mux := http.NewServeMux()
 	get := func(path string, answer func() any) {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(answer()) })

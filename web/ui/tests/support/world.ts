@@ -44,6 +44,26 @@ export class World {
     this.port = Number((await this.run(saysoBinary, serve, /http:\/\/127\.0\.0\.1:(\d+)/))[1]);
   }
 
+  /** In place of `start`: three nodes behind nginx, with one learner. */
+  async startNodes() {
+    mkdirSync(this.folder, { recursive: true });
+    const { control, proxy, token } = JSON.parse((await this.run(stageBinary, [saysoBinary], /^\{.*/))[0]);
+    this.control = `http://${control}`;
+    this.port = Number(new URL(proxy).port);
+    this.token = async () => token;
+  }
+
+  /** Has the stage stop what it started, and remove the files. */
+  async stopNodes() {
+    const [stage] = this.children;
+    stage?.stdin!.end();
+    if (stage?.exitCode === null) await once(stage, 'exit');
+  }
+
+  /** Asks about, or stops, the node that raised a card. The answer is a node's name. */
+  node = (action: 'raised-on' | 'decided-through' | 'drain-node' | 'kill-node', card: string) =>
+    this.ask<string>(`${action}/${card}`);
+
   /** Starts a second server as `make run` does, and returns the link that it prints. */
   async demo(link = /http:\S+#token=\S+/): Promise<string> {
     const serve = ['serve', '--demo', '--listen', '127.0.0.1:0', '--data', join(this.folder, 'demo')];
