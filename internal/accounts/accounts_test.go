@@ -71,7 +71,8 @@ func TestRoles(t *testing.T) {
 
 		r.ok(r.DB.Write(r.ctx, func(ctx context.Context, tx *store.Tx) error {
 			return tx.ExecAll(ctx, []string{
-				`INSERT INTO credentials VALUES ('own', 'school', 'k', $1, $1, '', '', 0, 0), ('shared', 'school', 'k', '', $1, '', '', 0, 0)`,
+				`INSERT INTO credentials (id, workspace, name, learner, owner, hosts, sealed, created_at, rotated_at)
+				VALUES ('own', 'school', 'k', $1, $1, '', '', 0, 0), ('shared', 'school', 'k', '', $1, '', '', 0, 0)`,
 				`INSERT INTO oauth_grants VALUES ('school', 'own', $1, '', 0, '', 0), ('school', 'shared', '', '', 0, '', 0)`,
 			}, adam.ID)
 		}))

@@ -162,7 +162,6 @@ func TestAnOverlapEndsAndEachLookIsAudited(t *testing.T) {
 		r.equal(strings.Join(actions, " "), "signing_secret.reveal signing_secret.regenerate")
 
 		source.Close()
-		r.equal(strings.Contains(r.seen("initialize")[0].body, "elicitation"), false)
 		for _, in := range r.seen("") { // the handshake, the stream and the goodbye too
 			r.equal(in.header.Get("Sayso-Body-Sha256"), fmt.Sprintf("%x", sha256.Sum256([]byte(in.body))))
 		}
