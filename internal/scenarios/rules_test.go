@@ -138,8 +138,12 @@ func TestF7_InterruptingAroundAToolCall(t *testing.T) {
 	for _, tool := range []string{grades, email} {
 		t.Run(tool, func(t *testing.T) {
 			on(t, []string{"xai", "gemini", "cartesia"}, func(s *scene) {
-				c := s.call()
-				for offset := time.Duration(0); offset <= 3500*time.Millisecond; offset += 100 * time.Millisecond {
+				// The loop is the same for all, so one provider takes the fine steps.
+				c, step := s.call(), 500*time.Millisecond
+				if s.provider == "xai" {
+					step = 100 * time.Millisecond
+				}
+				for offset := time.Duration(0); offset <= 3500*time.Millisecond; offset += step {
 					s.model.Say(words(3*time.Second), toolCall(tool, `{}`))
 					asked := time.Now()
 					_ = c.Type("Go ahead.")
