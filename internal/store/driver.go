@@ -19,16 +19,21 @@ type connector struct {
 }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	bounded, cancel := context.WithTimeout(ctx, c.patience())
+	wait, served := c.patience(), c.served.Load()
+	bounded, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	inner, err := c.Connector.Connect(bounded)
 	switch stat := c.pool.Stat; {
 	case err == nil:
+		c.served.Add(1)
 		c.found()
 		return &conn{Conn: inner.(*stdlib.Conn), postgres: c.postgres}, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case bounded.Err() != nil && stat().AcquiredConns() == stat().MaxConns():
+	case bounded.Err() != nil && wait < c.patience(): // the database came back meanwhile
+		return c.Connect(ctx)
+	// A long queue is no outage. Taking it for one would drop every connection, and lengthen the queue.
+	case bounded.Err() != nil && (c.served.Load() != served || stat().AcquiredConns() == stat().MaxConns()):
 		return nil, outage{cause: errors.New("every connection is in use")}
 	default:
 		c.lost(err)

@@ -39,10 +39,11 @@ const (
 
 // postgres is what a DB needs beyond its pools to run on PostgreSQL.
 type postgres struct {
-	pools []*pgxpool.Pool
-	turns [1024]chan struct{} // by a key's hash, so that one learner waits on one connection
-	away  atomic.Bool
-	log   atomic.Pointer[slog.Logger]
+	pools  []*pgxpool.Pool
+	turns  [1024]chan struct{} // by a key's hash, so that one learner waits on one connection
+	away   atomic.Bool
+	served atomic.Int64 // connections handed out
+	log    atomic.Pointer[slog.Logger]
 }
 
 // IsPostgres reports whether place is a PostgreSQL URL rather than a data folder.
