@@ -37,7 +37,7 @@ func (e *Engine) Send(ctx context.Context, learner auth.Learner, threadID string
 	if req.Text, err = e.admitText(ctx, learner, req.Text); err != nil {
 		return message, err
 	}
-	return e.deliver(ctx, learner, assistant, delivery{ThreadID: threadID, Words: &req, FromAgent: learner.OutsideAgent != ""})
+	return e.deliver(ctx, learner, assistant, delivery{ThreadID: threadID, Words: &req, FromAgent: learner.OutsideAgent != "", Node: e.Node.ID()})
 }
 
 func (e *Engine) cleanText(text string) (string, error) {

@@ -12,8 +12,9 @@ import (
 type delivery struct {
 	ThreadID string
 	Words    *MessageRequest
-	// FromAgent: the words are those of an outside agent.
+	// FromAgent: the words are those of an outside agent, whose request is on Node.
 	FromAgent bool
+	Node      string
 
 	StepID, Report string
 	Status         Progress
@@ -77,6 +78,7 @@ func (c *conversation) take(ctx context.Context, d delivery) (r receipt, _ error
 			return fault.New(fault.Conflict, "the user is talking in this thread; try again later")
 		case c.call == nil:
 			c.page = d.Words.Page
+			c.presence.confirmWith(c.confirmation(d))
 			c.checkPage()
 		}
 		c.setPageContext(d.Words.Context)

@@ -63,14 +63,15 @@ type Engine struct {
 	calls      map[string]*Call
 	byThread   map[string]*conversation
 	byLearner  map[string][]*conversation
-	pages      map[owned]int   // open event streams
-	endedCalls map[string]bool // lately, and not to be continued
+	pages      map[owned]int          // open event streams
+	endedCalls map[string]bool        // lately, and not to be continued
+	requests   map[owned]func() error // outside agents', each with its check
 }
 
 // NewEngine returns an engine with no conversations.
 func NewEngine(parts Parts) *Engine {
 	e := &Engine{Parts: parts, calls: map[string]*Call{}, byThread: map[string]*conversation{},
-		byLearner: map[string][]*conversation{}, pages: map[owned]int{}, endedCalls: map[string]bool{}}
+		byLearner: map[string][]*conversation{}, pages: map[owned]int{}, endedCalls: map[string]bool{}, requests: map[owned]func() error{}}
 	e.patient, e.giveUp = context.WithCancel(context.Background())
 	e.handleNodes()
 	return e

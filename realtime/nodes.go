@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/cluster"
+	"github.com/sayso-voice/sayso/tools"
 )
 
 // A conversation lives in one node's memory. A thread's lease, in the database,
@@ -29,7 +30,8 @@ type methods struct {
 	hangUp      cluster.Method[owned, struct{}]
 	goOnInText  cluster.Method[owned, struct{}]
 	hasPage     cluster.Method[owned, bool]
-	closePage   cluster.Method[owned, struct{}]
+	closePage   cluster.Method[closedPage, struct{}]
+	objection   cluster.Method[owned, tools.Reason]
 	liveCalls   cluster.Method[string, []LiveCall]
 	talkers     cluster.Method[string, []talker]
 	endForAdmin cluster.Method[dismissal, []talker]
@@ -54,6 +56,7 @@ func (e *Engine) handleNodes() {
 		goOnInText:  cluster.Handle(n, "go-on-in-text", command(e.continueInTextHere)),
 		hasPage:     cluster.Handle(n, "has-page", query(e.hasPage)),
 		closePage:   cluster.Handle(n, "close-page", command(e.closePageHere)),
+		objection:   cluster.Handle(n, "objection", query(e.objectionHere)),
 		liveCalls:   cluster.Handle(n, "live-calls", query(e.liveCallsHere)),
 		talkers:     cluster.Handle(n, "talkers", query(e.talkersHere)),
 		endForAdmin: cluster.Handle(n, "end", e.endHere),

@@ -42,19 +42,26 @@ func (e *Engine) hasPage(page owned) bool {
 
 // ClosePage ends the calls and text replies that a page asked for.
 func (e *Engine) ClosePage(ctx context.Context, learner auth.Learner, page string) error {
+	return e.ClosePageSaying(ctx, learner, page, "The page was closed.")
+}
+
+// ClosePageSaying is ClosePage with the reason that the page's cards give.
+func (e *Engine) ClosePageSaying(ctx context.Context, learner auth.Learner, page, reason string) error {
 	if page == "" {
 		return nil
 	}
-	_, err := e.on.closePage.Everywhere(ctx, owned{learner.Key(), page})
+	_, err := e.on.closePage.Everywhere(ctx, closedPage{Learner: learner.Key(), ID: page, Reason: reason})
 	return err
 }
 
-func (e *Engine) closePageHere(ctx context.Context, page owned) error {
+type closedPage struct{ Learner, ID, Reason string }
+
+func (e *Engine) closePageHere(ctx context.Context, page closedPage) error {
 	var errs []error
 	for _, c := range e.conversationsOf(page.Learner) {
 		errs = append(errs, c.stop(ctx, func(c *conversation) {
 			if c.page == page.ID {
-				c.end(endHangUp, "The page was closed.")
+				c.end(endHangUp, page.Reason)
 			}
 		}))
 	}

@@ -1,6 +1,7 @@
 package realtime
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -16,6 +17,8 @@ type presence struct {
 
 	mu   sync.Mutex
 	back chan struct{} // nil while here
+	// confirm, if set, has the last word on whether a tool may be sent.
+	confirm func(context.Context) error
 }
 
 func (p *presence) set(here bool) {
@@ -30,9 +33,15 @@ func (p *presence) set(here bool) {
 	}
 }
 
+func (p *presence) confirmWith(confirm func(context.Context) error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.confirm = confirm
+}
+
 func (p *presence) wait(ctx context.Context) error {
 	p.mu.Lock()
-	back := p.back
+	back, confirm := p.back, p.confirm
 	p.mu.Unlock()
 	if back != nil {
 		select {
@@ -40,5 +49,9 @@ func (p *presence) wait(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
-	return context.Cause(ctx)
+	var objection error
+	if confirm != nil && ctx.Err() == nil {
+		objection = confirm(ctx)
+	}
+	return cmp.Or(context.Cause(ctx), objection)
 }

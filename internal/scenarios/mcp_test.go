@@ -14,6 +14,7 @@ import (
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/audit"
 	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
 	"github.com/sayso-voice/sayso/internal/workspaces"
 	"github.com/sayso-voice/sayso/tools"
@@ -273,13 +274,21 @@ func TestMCPAsksAnAssistant(t *testing.T) {
 		s.decide(card.ID, "deny")
 		time.Sleep(time.Second)
 
-		for _, end := range []func(){func() { o.cancel(o.lastID) }, func() { owner.must("DELETE", "/v1/admin/mcp-secrets/"+o.secretID, nil, nil) }} {
+		pending := func() {
 			s.model.Say("", toolCall(email, `{}`))
 			waiting, card = inThread(first.ThreadID), o.card()
-			end()
-			o.wantCancelled(card, "")
-			o.want(waiting, true, "The MCP client")
 		}
+		pending()
+		waiting.leave()
+		o.wantCancelled(card, "The MCP client went away.")
+		pending()
+		o.cancel(o.lastID)
+		o.wantCancelled(card, "The MCP client cancelled the request.")
+		o.want(waiting, true, "cancelled the request")
+		pending()
+		owner.must("DELETE", "/v1/admin/mcp-secrets/"+o.secretID, nil, nil)
+		o.wantCancelled(card, "The MCP client's access has ended.")
+		o.want(waiting, true, "access has ended")
 
 		o.token = owner.Token
 		s.model.Say("Hello.")
@@ -287,6 +296,60 @@ func TestMCPAsksAnAssistant(t *testing.T) {
 		equal(s, "whether a token's holder has the admin's tools", strings.Contains(offered()+o.list(), "setup__"), false)
 		s.wantRuns(`email_tutor {"to":"sam"}`)
 	}, cheapPasswords)
+}
+
+// The database is changed behind the server's back, as by another node whose news is lost.
+func TestMCPLooksForACancelOrRevokeBeforeItSends(t *testing.T) {
+	once(t, func(s *scene) {
+		owner := s.setUpOperator()
+		s.learner = owner.Client
+		for change, reason := range map[string]string{`UPDATE mcp_requests SET cancelled = TRUE`: "cancelled the request", `DELETE FROM mcp_secrets`: "access has ended"} {
+			for _, tool := range []string{email, "ask_assistant"} {
+				o := owner.newOutsider(s, tool+reason)
+				if tool != email {
+					s.model.Say("", toolCall(email, `{}`))
+				}
+				waiting, card := o.call(tool, `{"message":"Email Sam."}`), o.card()
+				equal(s, "the change's error", s.app.Load().Engine.DB.Write(s.Context(), func(ctx context.Context, tx *store.Tx) error {
+					_, err := tx.ExecContext(ctx, change)
+					return err
+				}), nil)
+				s.decide(card.ID, "approve")
+				o.want(waiting, true, reason)
+				time.Sleep(time.Second)
+				s.wantApproval(card.ID, approval.Approved, approval.NotRun)
+			}
+		}
+		s.wantRuns()
+	}, cheapPasswords)
+}
+
+func TestAQuestionRaisedThroughMCPGoesToTheUser(t *testing.T) {
+	once(t, func(s *scene) {
+		owner := s.setUpOperator()
+		s.learner = owner.Client
+		o := owner.newOutsider(s, "Cursor")
+		question := func() (id string) {
+			s.until("a question is pending", func() bool { id = s.pendingIDs("&kind=all"); return id != "" })
+			equal(s, "who asks", s.approval(id).Requester, "Cursor")
+			return id
+		}
+		waiting, id := o.call(reserveRoom, `{}`), question()
+		s.wantProblem(s.request("POST", answerPath(id), `{"values":{"seats":1}}`, "Authorization", "Bearer "+o.token), http.StatusUnauthorized, "works only on /v1/mcp")
+		time.Sleep(2 * time.Minute)
+		s.do("POST", answerPath(id), seats(2), nil)
+		contains(s, "the first notice", o.want(waiting, false, `"seats":2`).progress[0], "answer a question from reserve_room")
+
+		waiting, id = o.call(reserveRoom, `{}`), question()
+		o.cancel(waiting.id)
+		o.wantCancelled(s.approval(id), "cancelled the request")
+
+		s.model.Say("", toolCall(reserveRoom, `{}`))
+		s.model.Say("It is reserved.")
+		waiting, id = o.call("ask_assistant", `{"message":"Get a room."}`), question()
+		s.do("POST", answerPath(id), seats(3), nil)
+		o.want(waiting, false, `"tool":"reserve_room","status":"succeeded"`)
+	}, cheapPasswords, withRoomTool, ungated)
 }
 
 func TestTheManualIsAConnector(t *testing.T) {

@@ -126,6 +126,18 @@ func TestMCPNeedsNoStickyRouting(t *testing.T) {
 	there.lastID = 200
 	there.want(there.call("ask_assistant", `{"message":"Hi.","thread_id":"`+thread+`"}`), false, "Again.")
 
+	// The reply is on one node, and the request that its tool waits on is on the other.
+	s.model.Say("", toolCall(email, `{}`))
+	s.model.Say("", toolCall(email, `{"to":"kim"}`))
+	s.model.Say("Sent.")
+	earlier := here.call("ask_assistant", `{"message":"Email Sam.","thread_id":"`+thread+`"}`)
+	replaced := here.card().ID
+	waiting = there.call("ask_assistant", `{"message":"No, Kim.","thread_id":"`+thread+`"}`)
+	s.until("the first card is cancelled", func() bool { return s.approval(replaced).State == approval.Cancelled })
+	s.decide(here.card().ID, "approve")
+	there.want(waiting, false, "Sent.")
+	earlier.wait()
+
 	for _, end := range []func(){func() { here.cancel(there.lastID) }, func() { owner.must("DELETE", "/v1/mcp-secrets/"+here.secretID, nil, nil) }} {
 		waiting = there.call(email, `{}`)
 		id := here.card().ID
@@ -133,5 +145,5 @@ func TestMCPNeedsNoStickyRouting(t *testing.T) {
 		there.want(waiting, true, "The MCP client")
 		s.until("the card is cancelled", func() bool { return s.approval(id).State == approval.Cancelled })
 	}
-	s.wantRuns(`email_tutor {"to":"sam"}`)
+	s.wantRuns(`email_tutor {"to":"sam"}`, `email_tutor {"to":"kim"}`)
 }

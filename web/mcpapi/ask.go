@@ -67,14 +67,23 @@ func ask(ctx context.Context, c *call) (*mcp.CallToolResult, error) {
 	if cause := c.stillWanted(ctx); cause != nil {
 		return mcp.NewToolResultError("Nothing was asked. " + cause.Error()), nil
 	}
-	defer c.engine.OpenPage(c.learner, c.id)()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer c.engine.OpenRequest(c.learner, c.id, func() error {
+		cause := c.stillWanted(ctx)
+		if isFinal(cause) {
+			stop(cause)
+		}
+		return cause
+	})()
 	asked, err := c.engine.Send(context.WithoutCancel(ctx), c.learner, from.ThreadID, realtime.MessageRequest{Text: q.Message, Page: c.id})
 	if err != nil {
 		return nil, err
 	}
 	events, err := c.followReply(ctx, from, asked.ID)
 	if err != nil {
-		err = errors.Join(err, c.engine.ClosePage(context.WithoutCancel(ctx), c.learner, c.id))
+		why := cmp.Or[error](context.Cause(ctx), unchecked)
+		err = errors.Join(err, c.engine.ClosePageSaying(context.WithoutCancel(ctx), c.learner, c.id, why.Error()))
 		if ctx.Err() == nil {
 			return nil, err
 		}

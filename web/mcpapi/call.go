@@ -119,12 +119,14 @@ func (c *call) await(ctx context.Context, done <-chan *mcp.CallToolResult, chang
 			notify()
 		case <-changed:
 		}
-		// A passing fault of the database ends no wait. The gate asks again before it sends.
-		if cause := c.stillWanted(ctx); cause != nil && !errors.Is(cause, unchecked) {
+		if cause := c.stillWanted(ctx); isFinal(cause) {
 			return nil, cause
 		}
 	}
 }
+
+// isFinal is false for a passing fault of the database, which ends no wait. The gate asks again before it sends.
+func isFinal(cause error) bool { return cause != nil && !errors.Is(cause, unchecked) }
 
 // stillWanted asks the database whether the token still holds and the client has not cancelled.
 func (c *call) stillWanted(ctx context.Context) error {
