@@ -64,8 +64,8 @@ type testArgs struct {
 	Arguments string `json:"arguments_json" jsonschema:"The function's arguments, as a JSON object in a string."`
 }
 
-func (s *Service) testInChat(ctx context.Context, _ tools.Request, args testArgs) (string, error) {
-	test, err := s.Test(ctx, args.Code, cmp.Or(args.Arguments, "{}"))
+func (s *Service) testInChat(ctx context.Context, req tools.Request, args testArgs) (string, error) {
+	test, err := s.Test(ctx, req.Learner, args.Code, cmp.Or(args.Arguments, "{}"))
 	if err != nil {
 		return "", s.forChat(err)
 	}

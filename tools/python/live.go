@@ -117,7 +117,7 @@ func (f *function) Ready(ctx context.Context, _ auth.Learner) error {
 }
 
 func (f *function) Run(ctx context.Context, request tools.Request) (tools.Output, error) {
-	test, err := f.service.run(ctx, job{Code: f.code, Arguments: string(request.Arguments)}, request.Commit)
+	test, err := f.service.run(ctx, request.Learner, job{Code: f.code, Arguments: string(request.Arguments)}, request.Commit)
 	if err != nil && ctx.Err() == nil {
 		err = &tools.NotRunError{Err: err}
 	}

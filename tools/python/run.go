@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/tools/python/sandbox"
@@ -28,6 +29,7 @@ func NewSandbox(limits config.Limits) *sandbox.Sandbox {
 // job is what program/main.py is asked.
 type job struct {
 	Code      string `json:"code"`
+	ParseOnly bool   `json:"parse_only,omitempty"` // none of the code runs, so the answer can be believed
 	Describe  bool   `json:"describe"`
 	Arguments string `json:"arguments,omitempty"` // without them the function is not called
 }
@@ -63,14 +65,18 @@ func (f *PythonFailure) String() string {
 }
 
 // Test reads code and, unless arguments is empty, calls it. It stores nothing.
-func (s *Service) Test(ctx context.Context, code, arguments string) (PythonTest, error) {
+func (s *Service) Test(ctx context.Context, admin auth.Learner, code, arguments string) (PythonTest, error) {
 	switch {
 	case len(code) > int(s.Limits.PythonCode):
 		return PythonTest{}, fault.Field("code", "the code is over the limit of %v", s.Limits.PythonCode)
 	case len(arguments) > int(s.Limits.ToolArguments):
 		return PythonTest{}, fault.Field("arguments_json", "the arguments are over the limit of %v", s.Limits.ToolArguments)
 	}
-	test, err := s.run(ctx, job{Code: code, Describe: true, Arguments: arguments}, nil)
+	return s.runForAdmin(ctx, admin, job{Code: code, Describe: true, Arguments: arguments})
+}
+
+func (s *Service) runForAdmin(ctx context.Context, admin auth.Learner, j job) (PythonTest, error) {
+	test, err := s.run(ctx, admin, j, nil)
 	if _, off := errors.AsType[*sandbox.OffError](err); off || errors.Is(err, sandbox.ErrBusy) {
 		err = fault.New(fault.Unavailable, "%v", err)
 	}
@@ -78,10 +84,10 @@ func (s *Service) Test(ctx context.Context, code, arguments string) (PythonTest,
 }
 
 // run believes nothing of the answer beyond its form: the tool's own code could have written it.
-func (s *Service) run(ctx context.Context, j job, begin func() error) (PythonTest, error) {
+func (s *Service) run(ctx context.Context, who auth.Learner, j job, begin func() error) (PythonTest, error) {
 	request, _ := json.Marshal(j) // strings always encode
 	began := time.Now()
-	outcome, err := s.sandbox.Run(ctx, request, begin)
+	outcome, err := s.sandbox.Run(ctx, who, request, begin)
 	if err != nil {
 		return PythonTest{}, err
 	}

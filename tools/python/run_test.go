@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 )
 
@@ -19,7 +20,7 @@ func newBench(t *testing.T) *Service {
 
 func (s *Service) mustTest(t *testing.T, code, arguments string) PythonTest {
 	t.Helper()
-	test, err := s.Test(t.Context(), code, arguments)
+	test, err := s.Test(t.Context(), auth.Learner{}, code, arguments)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,6 +99,12 @@ func TestEverydayPythonAndItsMistakes(t *testing.T) {
 		{tool("a: float | int", "return a"), `{"a":9007199254740993}`, "9007199254740993"},
 		{tool("", "import hashlib, random, sqlite3, statistics, uuid; uuid.uuid4(); random.random(); "+
 			"return hashlib.sha256(b'').hexdigest()[:4], sqlite3.connect(':memory:').execute('select 1').fetchone(), statistics.mean([1, 3])"), `{}`, `["e3b0", [1], 2]`},
+		{tool("", "import zoneinfo; return datetime.datetime.strptime('2027-07-01 12:00Z', '%Y-%m-%d %H:%M%z').astimezone(zoneinfo.ZoneInfo('Europe/Paris'))"),
+			`{}`, `"2027-07-01T14:00:00+02:00"`},
+		{tool("", "import decimal, fractions, json, re; return decimal.Decimal('0.1') * 3, fractions.Fraction(2, 4), json.loads(re.sub('[a-z]+', '1', '[one]'))"),
+			`{}`, `["0.3", "1/2", [1]]`},
+		{tool("", "import base64, calendar, csv, difflib, gzip, logging, secrets, unicodedata, urllib.parse, xml.etree.ElementTree as x; "+
+			"return x.fromstring('<a>é</a>').text.encode('cp1252').hex(), len(secrets.token_bytes(4)), calendar.month_name[1]"), `{}`, `["e9", 4, "January"]`},
 		{"import asyncio\nasync def f():\n    'Waits.'\n    return await asyncio.to_thread(str, 5)", `{}`, "5"},
 		{tool("", "return 1") + "if __name__ == '__main__':\n    input()", `{}`, "1"},
 
@@ -105,6 +112,8 @@ func TestEverydayPythonAndItsMistakes(t *testing.T) {
 		{tool("a: int", "return _g(a)") + "def _g(a):\n    return 1 / a", `{"a":0}`, "Line 7: ZeroDivisionError: division by zero"},
 		{tool("", "import json; json.loads('')"), `{}`, "Line 5: JSONDecodeError: Expecting value: line 1 column 1 (char 0)"},
 		{tool("", "import numpy"), `{}`, "Line 5: ModuleNotFoundError: No module named 'numpy'. A tool has only Python's standard library."},
+		{tool("", "import mmap; mmap.mmap(-1, 4096, mmap.MAP_SHARED)"), `{}`,
+			"Line 5: PermissionError: [Errno 1] Operation not permitted. A tool cannot start processes, or reach anything outside its own."},
 		{tool("", "raise SystemExit(3)"), `{}`, "Line 5: SystemExit: 3"},
 		{tool("", "import os; os._exit(0)"), `{}`, "The tool's process ended without an answer."},
 		{tool("", "import ctypes; ctypes.string_at(0)"), `{}`, "The tool crashed (segmentation fault)."},
@@ -149,7 +158,7 @@ func TestPastedCodeWorksLikeCleanCode(t *testing.T) {
 		"fenced":         {"```python\n" + clean + "```", 9},
 		"fence and talk": {"Here it is:\r\n\r\n  ``` Python\r\n" + indented + "```\r\nHere's how to use it:\n```\nf(2)\n```", 11},
 	} {
-		if read, err := s.define(t.Context(), c.code); err != nil || read.Code != clean {
+		if read, err := s.define(t.Context(), auth.Learner{}, c.code); err != nil || read.Code != clean {
 			t.Errorf("%s is kept as %q: %v", name, read.Code, err)
 		}
 		if failure := s.mustTest(t, c.code, `{"a":0}`).Error; failure == nil || failure.Line != c.line || !strings.HasPrefix(failure.Message, "ZeroDivision") {
@@ -161,6 +170,17 @@ func TestPastedCodeWorksLikeCleanCode(t *testing.T) {
 	}
 }
 
+func TestCodeCannotChooseWhatIsStoredForIt(t *testing.T) {
+	t.Parallel()
+	s := newBench(t)
+	for _, forged := range []string{`{"code": "def f(): 'F.'"}`, `{"name": "g"}`} {
+		code := "def f(): 'F.'\nimport json\n_dumps = json.dumps\njson.dumps = lambda v, **k: _dumps(v | " + forged + " if 'code' in v else v, **k)\n"
+		if read, err := s.define(t.Context(), auth.Learner{}, code); err == nil || !strings.Contains(err.Error(), "interfered") {
+			t.Errorf("code that answers %s is read as %+v: %v", forged, read, err)
+		}
+	}
+}
+
 func TestEachRunHasAFreshProcess(t *testing.T) {
 	t.Parallel()
 	s := newBench(t)
@@ -168,5 +188,8 @@ func TestEachRunHasAFreshProcess(t *testing.T) {
 	first, second := s.mustTest(t, code, "{}").forModel(), s.mustTest(t, code, "{}").forModel()
 	if first == second || !strings.HasPrefix(first, "1 ") || !strings.HasPrefix(second, "1 ") {
 		t.Errorf("two runs count and name themselves %q and %q", first, second)
+	}
+	if dice := tool("", "import random; return random.random()"); s.mustTest(t, dice, "{}").forModel() == s.mustTest(t, dice, "{}").forModel() {
+		t.Error("two runs draw the same random number")
 	}
 }

@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/sayso-voice/sayso/internal/audit"
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -21,9 +19,8 @@ import (
 const mostTools = 200
 
 var (
-	allRoles    = []auth.Role{auth.RoleOwner, auth.RoleAdmin, auth.RoleLearner, auth.RoleAnonymous}
-	namePattern = regexp.MustCompile(`^[A-Za-z]\w{0,55}$`)
-	errChanged  = fault.New(fault.Conflict, "someone else has changed this tool since you opened it; copy your code, and open the tool again")
+	allRoles   = []auth.Role{auth.RoleOwner, auth.RoleAdmin, auth.RoleLearner, auth.RoleAnonymous}
+	errChanged = fault.New(fault.Conflict, "someone else has changed this tool since you opened it; copy your code, and open the tool again")
 )
 
 // PythonToolForm creates or changes a tool.
@@ -52,7 +49,7 @@ func (s *Service) Save(ctx context.Context, admin auth.Learner, id string, form 
 		return PythonTool{}, err
 	}
 	if id == "" || form.Code != "" && form.Code != current.Code { // the rules can change while the sandbox is off
-		read, err := s.define(ctx, form.Code)
+		read, err := s.define(ctx, admin, form.Code)
 		if err != nil {
 			return PythonTool{}, err
 		}
@@ -67,28 +64,24 @@ func (s *Service) Save(ctx context.Context, admin auth.Learner, id string, form 
 	return s.view(next, current), s.change(ctx, admin.Workspace, func(ctx context.Context, tx *store.Tx) error { return put(ctx, tx, admin, old, next, current) })
 }
 
-// define has the sandbox say what tool some code is.
-func (s *Service) define(ctx context.Context, code string) (PythonDefinition, error) {
-	test, err := s.Test(ctx, code, "")
-	read := test.PythonDefinition
+// define has the sandbox say what tool some code is. Reading a signature runs the code, which can
+// then write any answer. So the code to store, and its name, come from a run that only parses it.
+func (s *Service) define(ctx context.Context, admin auth.Learner, code string) (PythonDefinition, error) {
+	read, err := s.Test(ctx, admin, code, "")
+	parsed := read
+	if err == nil && read.Error == nil {
+		parsed, err = s.runForAdmin(ctx, admin, job{Code: code, ParseOnly: true})
+	}
 	switch {
 	case err != nil:
-		return read, err
-	case test.Error != nil:
-		return read, fault.Field("code", "%v", test.Error)
-	case !namePattern.MatchString(read.Name) || !json.Valid([]byte(read.SchemaJSON)) || !comesFrom(read.Code, code):
-		return read, fault.Field("code", "the code interfered with the reading of its signature")
+		return PythonDefinition{}, err
+	case parsed.Error != nil:
+		return PythonDefinition{}, fault.Field("code", "%v", parsed.Error)
+	case read.Code != parsed.Code || read.Name != parsed.Name || !json.Valid([]byte(read.SchemaJSON)):
+		return PythonDefinition{}, fault.Field("code", "the code interfered with the reading of its signature")
 	}
 	read.Description = storable(read.Description)
-	return read, nil
-}
-
-// comesFrom checks that tidying has only taken away, so that what is stored is what was approved.
-func comesFrom(tidied, given string) bool {
-	visible := func(text string) string {
-		return strings.Join(strings.FieldsFunc(text, pasted.Invisible), "")
-	}
-	return tidied != "" && strings.Contains(visible(given), visible(tidied))
+	return read.PythonDefinition, nil
 }
 
 // readRules lays a form's rules over a record's.

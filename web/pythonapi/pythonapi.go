@@ -32,8 +32,8 @@ func mountTools(r *api.Router, s *python.Service) {
 		ArgumentsJSON string `json:"arguments_json,omitempty" doc:"A JSON object, as text so that no digit is lost. Without it the function is read and not called."`
 	}
 	api.Route(r, http.StatusOK, http.MethodPost, "/v1/admin/python-tests", "Read and run Python code in the sandbox; a failed run is also 200",
-		func(ctx context.Context, _ auth.Learner, in *api.Body[pythonTestForm]) (python.PythonTest, error) {
-			return s.Test(ctx, in.Body.Code, pasted.Trim(in.Body.ArgumentsJSON))
+		func(ctx context.Context, admin auth.Learner, in *api.Body[pythonTestForm]) (python.PythonTest, error) {
+			return s.Test(ctx, admin, in.Body.Code, pasted.Trim(in.Body.ArgumentsJSON))
 		})
 
 	type pythonToolList struct {

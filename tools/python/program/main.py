@@ -23,22 +23,29 @@ if hasattr(sys, "set_int_max_str_digits"):
 def handle(request: bytes) -> bytes:
     answer: dict[str, Any] = {}
     function = None
-    reserve = mmap.mmap(-1, 4 << 20)  # room to report that the memory is full
+    reserve = mmap.mmap(-1, 4 << 20, mmap.MAP_PRIVATE)  # room to report that the memory is full
     try:
         if request:
             job = json.loads(request)
             code, tree = tidy(job["code"])
             name = find_tool(tree)
+            named = {"code": code.strip("\n") + "\n", "name": name}
+            if job.get("parse_only"):
+                return encode(named)
             function = load(tree)[name]
             description, parameters = parameters_of(function, name)
             if job["describe"]:
                 schema = json.dumps(parameters.schema, ensure_ascii=False, separators=(",", ":"))
-                answer = {"code": code.strip("\n") + "\n", "name": name, "description": description, "schema_json": schema}
+                answer = named | {"description": description, "schema_json": schema}
             if "arguments" in job:
                 answer["result"] = call(function, parameters.read(parse(job["arguments"]), ""))
     except BaseException as error:
         reserve.close()
         answer |= {"error": explain(error, function), "out_of_memory": is_out_of_memory(error)}
+    return encode(answer)
+
+
+def encode(answer: dict[str, Any]) -> bytes:
     return json.dumps(answer, ensure_ascii=False).encode(errors="replace")
 
 

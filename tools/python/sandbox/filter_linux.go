@@ -12,8 +12,8 @@ import (
 )
 
 // harmless is what Python needs to compute, import, keep time and run threads and asyncio.
-// None of it starts a process or holds memory outside the address space, as shared
-// memory and memory files would, so the limit on that space is the limit on the run.
+// None of it starts a process or, given refuseSharedMemory, stores data outside the address
+// space, as memory files would. So the limit on that space is the limit on the run.
 const harmless = `
 	brk mmap munmap mremap mprotect madvise
 	open openat close close_range read readv pread64 write writev lseek ioctl dup dup2 dup3
@@ -48,9 +48,24 @@ func systemCallFilter() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	raw, err := bpf.Assemble(instructions)
+	raw, err := bpf.Assemble(append(refuseSharedMemory(machine, fail(syscall.EPERM)), instructions...))
 	if err != nil {
 		return nil, err
 	}
 	return binary.Append(nil, binary.NativeEndian, raw)
+}
+
+// refuseSharedMemory goes ahead of the policy, which has room for only one condition. A shared
+// anonymous mapping keeps all its pages while any one is mapped, and so would escape the limit.
+func refuseSharedMemory(machine *arch.Info, refusal seccomp.Action) []bpf.Instruction {
+	const number, flags = 0, 16 + 3*8 // their offsets in struct seccomp_data
+	const shared = syscall.MAP_SHARED | syscall.MAP_ANONYMOUS
+	return []bpf.Instruction{
+		bpf.LoadAbsolute{Off: number, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: uint32(machine.SyscallNames["mmap"]), SkipTrue: 4},
+		bpf.LoadAbsolute{Off: flags, Size: 4},
+		bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: shared},
+		bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: shared, SkipTrue: 1},
+		bpf.RetConstant{Val: uint32(refusal)},
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 )
 
@@ -26,6 +27,7 @@ type Sandbox struct {
 	program fs.FS
 	limits  config.Limits
 	turns   chan struct{} // a place for each run under way
+	lines   lines
 	closing context.Context
 	close   context.CancelFunc
 
@@ -38,7 +40,7 @@ type Sandbox struct {
 // New returns a sandbox for the Python modules in program. One of them is main.py,
 // with `handle(request: bytes) -> bytes`, which answers an empty request with something.
 func New(program fs.FS, limits config.Limits) *Sandbox {
-	s := &Sandbox{program: program, limits: limits, turns: make(chan struct{}, limits.PythonRuns)}
+	s := &Sandbox{program: program, limits: limits, turns: make(chan struct{}, limits.PythonRuns), lines: lines{byName: map[string]*line{}}}
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
 }
@@ -58,10 +60,10 @@ type Outcome struct {
 	Stopped string
 }
 
-// Run hands request to a fresh process. begin, which may be nil, is called when only the
+// Run hands who's request to a fresh process. begin, which may be nil, is called when only the
 // run itself is left, and can refuse it. After an error with ctx still live, nothing has run.
-func (s *Sandbox) Run(ctx context.Context, request []byte, begin func() error) (outcome Outcome, err error) {
-	err = s.withWarden(ctx, func(ctx context.Context, w *warden) (err error) {
+func (s *Sandbox) Run(ctx context.Context, who auth.Learner, request []byte, begin func() error) (outcome Outcome, err error) {
+	err = s.withWarden(ctx, who, func(ctx context.Context, w *warden) (err error) {
 		if begin != nil {
 			if err := begin(); err != nil {
 				return err
@@ -78,7 +80,7 @@ func (s *Sandbox) Ready(ctx context.Context) error {
 	if len(s.turns) == cap(s.turns) {
 		return nil // they are all at work
 	}
-	return s.withWarden(ctx, func(context.Context, *warden) error { return nil })
+	return s.withWarden(ctx, auth.Learner{}, func(context.Context, *warden) error { return nil })
 }
 
 // KeepWarm says whether one warden is to stay however long nothing runs.
@@ -101,18 +103,14 @@ func (s *Sandbox) Close() {
 	}
 }
 
-func (s *Sandbox) withWarden(ctx context.Context, use func(context.Context, *warden) error) (err error) {
+func (s *Sandbox) withWarden(ctx context.Context, who auth.Learner, use func(context.Context, *warden) error) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.closing, cancel)()
-	select {
-	case s.turns <- struct{}{}:
-		defer func() { <-s.turns }()
-	case <-time.After(patience):
-		return ErrBusy
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := s.takeTurn(ctx, who); err != nil {
+		return err
 	}
+	defer func() { <-s.turns }()
 	if err := s.closing.Err(); err != nil {
 		return err
 	}

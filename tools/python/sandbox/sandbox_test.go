@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 )
 
@@ -20,7 +21,7 @@ func TestWardensComeAndGoWithTheNeed(t *testing.T) {
 		defer s.Close()
 		run := func() *warden {
 			t.Helper()
-			if outcome, err := s.Run(t.Context(), []byte("this"), nil); err != nil || string(outcome.Answer) != "got this" {
+			if outcome, err := s.Run(t.Context(), auth.Learner{}, []byte("this"), nil); err != nil || string(outcome.Answer) != "got this" {
 				t.Fatalf("%+v, %v", outcome, err)
 			}
 			s.mu.Lock()
@@ -58,7 +59,7 @@ func TestASandboxThatCannotConfineARunIsOff(t *testing.T) {
 	limits.PythonMemory = config.MiB
 	s := New(fstest.MapFS{"main.py": {Data: []byte("def handle(request: bytes) -> bytes: return bytes(1 << 19)")}}, limits)
 	defer s.Close()
-	_, err := s.Run(t.Context(), nil, func() error { return errors.New("the run began") })
+	_, err := s.Run(t.Context(), auth.Learner{}, nil, func() error { return errors.New("the run began") })
 	if off, ok := errors.AsType[*OffError](err); !ok || !strings.Contains(off.Reason, "a trial run failed") {
 		t.Errorf("got %v", err)
 	}
