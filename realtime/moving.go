@@ -60,10 +60,10 @@ func (e *Engine) checkLost(ctx context.Context, id string) error {
 
 // transfer is a plan's step that a draining node has claimed but not begun.
 type transfer struct {
-	From, ThreadID, Earlier string
-	Activity                Activity
-	Inputs                  []string
-	Learner                 wholeLearner
+	From, ThreadID string
+	Activity       Activity
+	Inputs         []string
+	Learner        wholeLearner
 }
 
 // wholeLearner is auth.Learner with nothing left out of its JSON.
@@ -91,14 +91,14 @@ func (e *Engine) runStep(a *agent) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 3*glance)
 	defer cancel()
-	if _, err := e.on.adopt.On(ctx, node, transfer{e.Node.ID(), a.threadID, a.earlier, a.Activity, a.inputs, wholeLearner(a.learner)}); err != nil {
+	if _, err := e.on.adopt.On(ctx, node, transfer{e.Node.ID(), a.threadID, a.Activity, a.inputs, wholeLearner(a.learner)}); err != nil {
 		e.conclude(a, endShutdown, restarting) // it may have been taken, so it must not also run here
 	}
 }
 
 func (e *Engine) adopt(ctx context.Context, t transfer) error {
 	a := e.newAgent(auth.Learner(t.Learner), t.ThreadID, t.Activity.Assistant, t.Activity.Task)
-	a.ID, a.PlanID, a.PlanStep, a.inputs, a.earlier = t.Activity.ID, t.Activity.PlanID, t.Activity.PlanStep, t.Inputs, t.Earlier
+	a.ID, a.PlanID, a.PlanStep, a.inputs = t.Activity.ID, t.Activity.PlanID, t.Activity.PlanStep, t.Inputs
 	return e.DB.WriteFor(ctx, a.learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		err := tx.QueryRowContext(ctx, `UPDATE activities SET node = $1 WHERE id = $2 AND node = $3 AND `+atWork+` RETURNING 1`,
 			e.Node.ID(), a.ID, t.From).Scan(new(int))
