@@ -67,10 +67,12 @@ function Details({ call }: { call: CallTimeline }) {
     .filter((mark) => mark.kind === 'turn' && mark.outcome === 'answered')
     .map((mark) => mark.end_ms! - mark.start_ms)
     .toSorted((a, b) => a - b);
+  const middle = (delays.length - 1) / 2;
+  const median = delays.length > 0 ? (delays[Math.floor(middle)]! + delays[Math.ceil(middle)]!) / 2 : undefined;
   const figures = {
     Length: span(call.length_ms),
     'To first sound': span(call.first_sound_ms),
-    'Median turn delay': span(delays[Math.floor(delays.length / 2)]),
+    'Median turn delay': span(median && Math.round(median)),
     'Audio lost': loss(call),
   };
   return (
