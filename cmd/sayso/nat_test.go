@@ -84,7 +84,7 @@ func TestF15_BehindANAT(t *testing.T) {
 	}
 	t.Run("with the public address", func(t *testing.T) {
 		t.Parallel()
-		serveInside(t, 1, "public_address: "+publicAddress).holdCalls(20, client.WebRTC)
+		serveInside(t, 1, "host: "+privateAddress+", public_address: "+publicAddress).holdCalls(20, client.WebRTC)
 	})
 	t.Run("without it", func(t *testing.T) {
 		t.Parallel()

@@ -41,7 +41,7 @@ func Serve(ctx context.Context, cfg config.Config, withDemo bool, out io.Writer,
 	address = netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 
 	options := Options{Log: log}
-	options.WebRTC, err = media.NewWebRTC(media.WebRTCConfig{Host: address.Addr(), Port: cfg.WebRTC.Port, PublicAddresses: cfg.WebRTC.PublicAddresses, Log: log})
+	options.WebRTC, err = media.NewWebRTC(media.WebRTCConfig{Host: cfg.WebRTC.MediaHost(address.Addr()), Port: cfg.WebRTC.Port, PublicAddresses: cfg.WebRTC.PublicAddresses, Log: log})
 	if err != nil {
 		return fmt.Errorf("cannot open the media port (choose another with webrtc.port or SAYSO_WEBRTC_PORT): %w", err)
 	}

@@ -52,6 +52,7 @@ type Network struct {
 
 // WebRTC says where browsers send media.
 type WebRTC struct {
+	Host            string       `yaml:"host"` // an IP address; empty means that of Listen
 	Port            int          `yaml:"port"` // 0 picks a free one
 	PublicAddresses []netip.Addr `yaml:"public_address"`
 	TURN            TURN         `yaml:"turn"`

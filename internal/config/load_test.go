@@ -157,7 +157,7 @@ func TestMistakesAreNamedWithoutSecrets(t *testing.T) {
 	for _, c := range []struct{ file, want string }{
 		{"\nlisen: :80", `line 2: unknown key "lisen"; did you mean "listen"?`},
 		{"Listen: :80", `did you mean "listen"?`},
-		{"webrtc: {ice_servers: x}", `line 1: webrtc: unknown key "ice_servers"; use one of port, public_address`},
+		{"webrtc: {ice_servers: x}", `line 1: webrtc: unknown key "ice_servers"; use one of host, port, public_address`},
 		{connector("skip_approvals: [x]"), `line 6: workspaces[0].connectors[0]: unknown key "skip_approvals"; did you mean "skip_approval"?`},
 		{"database: mysql://u:SECRET@db", "line 1: database: expected a URL such as postgres://"},
 		{"redis: redis://:SECRET@r", "line 1: redis: several nodes also need database"},

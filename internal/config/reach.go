@@ -2,6 +2,7 @@ package config
 
 import (
 	"net"
+	"net/netip"
 	"reflect"
 
 	"github.com/pion/stun/v4"
@@ -25,6 +26,14 @@ type ACME struct {
 
 // On reports whether the server speaks HTTPS itself.
 func (t TLS) On() bool { return t.Certificate != "" || len(t.ACME.Domains) > 0 }
+
+// MediaHost is the address on which the media port opens, given the one that HTTP listens on.
+func (w WebRTC) MediaHost(listening netip.Addr) netip.Addr {
+	if host, err := netip.ParseAddr(w.Host); err == nil {
+		return host
+	}
+	return listening
+}
 
 // TURN is a relay that shares Secret with Sayso, for browsers that cannot reach the media port.
 type TURN struct {

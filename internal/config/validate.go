@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/base64"
 	"net"
+	"net/netip"
 	"net/url"
 	"reflect"
 	"regexp"
@@ -30,6 +31,9 @@ func (c Config) check() (p problems) {
 	p.address("listen", c.Listen)
 	p.tls(c.TLS, c.PublicURL)
 	p.turn(c.WebRTC.TURN)
+	if _, err := netip.ParseAddr(c.WebRTC.Host); c.WebRTC.Host != "" && err != nil {
+		p.add("webrtc.host", "expected an IP address with no port, such as 0.0.0.0")
+	}
 	if c.Data == "" {
 		p.add("data", "a folder is needed")
 	}

@@ -112,7 +112,7 @@ func (d Doctor) checkPorts(ctx context.Context, r *report) {
 		r.fail(err, chooseAnother+"listen or --listen.")
 	}
 
-	number := d.Config.WebRTC.Port
+	host, number := d.Config.WebRTC.MediaHost(host), d.Config.WebRTC.Port
 	switch port, err := media.NewWebRTC(media.WebRTCConfig{Host: host, Port: number}); {
 	case err == nil && number == 0:
 		_ = port.Close()

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/privacy"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -92,8 +94,12 @@ func (o *Observer) save(ctx context.Context, tx *store.Tx, batch []due) error {
 	for _, d := range batch {
 		summary, err := json.Marshal(d.state.CallSummary)
 		marks, marksErr := json.Marshal(d.state.Marks)
-		switch err = cmp.Or(err, marksErr); {
-		case err != nil:
+		var erased bool
+		if err = cmp.Or(err, marksErr); err == nil && d.storedAt.IsZero() {
+			erased, err = privacy.ErasedSince(ctx, tx, auth.Learner{Workspace: d.workspace, ID: d.state.User}, d.state.ID)
+		}
+		switch {
+		case err != nil, erased:
 		case d.storedAt.IsZero():
 			_, err = tx.ExecContext(ctx, `INSERT INTO timelines (id, workspace, learner, node, reason, summary, marks) VALUES ($1, $2, $3, $4, $5, $6, $7)
 				ON CONFLICT (id) DO UPDATE SET reason = $5, summary = $6, marks = $7`,

@@ -24,6 +24,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/llm/llmemu"
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/store/storetest"
 	"github.com/sayso-voice/sayso/internal/testkit"
 	"github.com/sayso-voice/sayso/internal/testkit/emulators"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
@@ -109,7 +110,7 @@ func newScene(t *testing.T, provider string, options ...option) *scene {
 			s.quietIn.Add(int64(len(pcm)))
 		}
 	}}
-	s.cfg.Data = t.TempDir()
+	s.cfg.Data = storetest.Folder(t)
 	s.cfg.Network.Allow = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 	s.cfg.Providers, s.cfg.Models = map[string]config.Account{}, map[string]config.Account{}
 	s.cfg.Workspaces = []config.Workspace{{

@@ -136,8 +136,10 @@ func put(ctx context.Context, tx *store.Tx, admin auth.Learner, old, next record
 	action, statement := "python_tool.create", `INSERT INTO python_tools (id, workspace, name, version, revision, rules) VALUES ($1, $2, $3, $4, $5, $6)`
 	values := []any{next.id, next.workspace, next.name, next.version, next.revision, string(rules)}
 	if old.version > 0 {
-		action, values = "python_tool.update", append(values, old.revision)
-		statement = `UPDATE python_tools SET name = $3, version = $4, revision = $5, rules = $6 WHERE id = $1 AND workspace = $2 AND revision = $7`
+		// New rules alone keep the revision, and must not be overwritten unseen either.
+		oldRules, _ := json.Marshal(old.rules) // they were read from JSON
+		action, values = "python_tool.update", append(values, old.revision, string(oldRules))
+		statement = `UPDATE python_tools SET name = $3, version = $4, revision = $5, rules = $6 WHERE id = $1 AND workspace = $2 AND revision = $7 AND rules = $8`
 	}
 	written, err := tx.ExecContext(ctx, statement, values...)
 	if err != nil {
