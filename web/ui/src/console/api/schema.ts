@@ -9,11 +9,18 @@ export interface Routes {
     answer: unknown;
   };
   'DELETE /v1/admin/invitations/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/learners/{id}': { input: { path: { id: string } }; answer: unknown };
   'DELETE /v1/admin/lti-platforms/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/mcp-secrets/{id}': { input: { path: { id: string } }; answer: unknown };
   'DELETE /v1/admin/members/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/admin/python-tools/{id}': {
+    input: { path: { id: string }; query?: { confirm?: string } };
+    answer: unknown;
+  };
   'DELETE /v1/admin/sites/{id}': { input: { path: { id: string } }; answer: unknown };
   'DELETE /v1/connections/{id}': { input: { path: { id: string } }; answer: unknown };
   'DELETE /v1/credentials/{id}': { input: { path: { id: string } }; answer: unknown };
+  'DELETE /v1/mcp-secrets/{id}': { input: { path: { id: string } }; answer: unknown };
   'DELETE /v1/sessions/{id}': { input: { path: { id: string } }; answer: unknown };
   'GET /v1/admin/api-keys': { input: { query?: { before?: string; limit?: number } }; answer: ApiKeyList };
   'GET /v1/admin/approvals': { input: { query?: { before?: string; limit?: number } }; answer: PendingList };
@@ -57,26 +64,47 @@ export interface Routes {
     answer: unknown;
   };
   'GET /v1/admin/calls': { input: object; answer: LiveCallList };
+  'GET /v1/admin/caps': { input: object; answer: CapsReport };
   'GET /v1/admin/connectors': { input: object; answer: ConnectorList };
   'GET /v1/admin/connectors/{id}': { input: { path: { id: string } }; answer: ConnectorView };
   'GET /v1/admin/connectors/{id}/tools': { input: { path: { id: string } }; answer: ConnectorTools };
   'GET /v1/admin/connectors/{id}/uses': { input: { path: { id: string } }; answer: ConnectorUses };
   'GET /v1/admin/invitations': { input: { query?: { before?: string; limit?: number } }; answer: InvitationList };
+  'GET /v1/admin/learners': { input: { query: { find: string } }; answer: HoldingList };
+  'GET /v1/admin/learners/{id}/export': { input: { path: { id: string } }; answer: unknown };
   'GET /v1/admin/lti-platforms': { input: object; answer: PlatformList };
   'GET /v1/admin/lti-platforms/{id}': { input: { path: { id: string } }; answer: LtiPlatform };
+  'GET /v1/admin/mcp-secrets': { input: { query?: { before?: string; limit?: number } }; answer: McpSecretList };
   'GET /v1/admin/members': {
     input: { query?: { before?: string; limit?: number; email?: string } };
     answer: MemberList;
   };
   'GET /v1/admin/providers': { input: object; answer: Providers };
+  'GET /v1/admin/python-sandbox': { input: object; answer: PythonSandbox };
+  'GET /v1/admin/python-tools': { input: object; answer: PythonToolList };
+  'GET /v1/admin/python-tools/{id}': { input: { path: { id: string } }; answer: PythonTool };
+  'GET /v1/admin/python-tools/{id}/diff': {
+    input: { path: { id: string }; query: { from: number; to: number } };
+    answer: PythonDiff;
+  };
+  'GET /v1/admin/python-tools/{id}/versions': {
+    input: { path: { id: string }; query?: { before?: string; limit?: number } };
+    answer: PythonVersionList;
+  };
+  'GET /v1/admin/retention': { input: object; answer: Retention };
   'GET /v1/admin/signing-secret': { input: object; answer: SigningSecret };
   'GET /v1/admin/sites': { input: object; answer: SiteList };
   'GET /v1/admin/sites/{id}': { input: { path: { id: string } }; answer: PartnerSite };
+  'GET /v1/admin/timelines': { input: { query?: { before?: string; limit?: number } }; answer: CallHistory };
+  'GET /v1/admin/timelines/{id}': { input: { path: { id: string } }; answer: CallTimeline };
+  'GET /v1/admin/usage': { input: { query?: { days?: number; to?: string } }; answer: UsageReport };
   'GET /v1/auth/invitation': { input: { query: { code: string } }; answer: InvitationPreview };
   'GET /v1/auth/methods': { input: object; answer: SignInMethods };
   'GET /v1/auth/setup': { input: { query: { code: string } }; answer: SetupChoices };
   'GET /v1/connections': { input: object; answer: ConnectionList };
   'GET /v1/credentials': { input: object; answer: CredentialList };
+  'GET /v1/mcp-secrets': { input: { query?: { before?: string; limit?: number } }; answer: McpSecretList };
+  'GET /v1/me/export': { input: object; answer: unknown };
   'GET /v1/session': { input: object; answer: SessionInfo };
   'GET /v1/sessions': { input: object; answer: SessionList };
   'POST /v1/admin/api-keys': { input: { body: APIKeyRequest }; answer: CreatedAPIKey };
@@ -90,6 +118,13 @@ export interface Routes {
   };
   'POST /v1/admin/invitations': { input: { body: InvitationRequest }; answer: CreatedInvitation };
   'POST /v1/admin/lti-platforms': { input: { body: PlatformSettings }; answer: LtiPlatform };
+  'POST /v1/admin/manual-connector': { input: object; answer: ConnectorView };
+  'POST /v1/admin/python-tests': { input: { body: PythonTestForm }; answer: PythonTest };
+  'POST /v1/admin/python-tools': { input: { body: PythonToolForm }; answer: PythonTool };
+  'POST /v1/admin/python-tools/{id}/restore': {
+    input: { path: { id: string }; body: PythonRestore };
+    answer: PythonTool;
+  };
   'POST /v1/admin/signing-secret/regenerate': { input: { body: SigningRegeneration }; answer: SigningSecret };
   'POST /v1/admin/signing-secret/reveal': { input: object; answer: SigningSecret };
   'POST /v1/admin/sites': { input: { body: SiteSettings }; answer: PartnerSite };
@@ -104,6 +139,7 @@ export interface Routes {
     input: { path: { id: string }; body: CredentialRotationBody };
     answer: Credential;
   };
+  'POST /v1/mcp-secrets': { input: { body: MCPSecretRequest }; answer: CreatedMCPSecret };
   'POST /v1/session/leave': { input: object; answer: unknown };
   'POST /v1/session/oidc': { input: object; answer: unknown };
   'POST /v1/session/password': { input: { body: PasswordChange }; answer: unknown };
@@ -111,6 +147,8 @@ export interface Routes {
   'POST /v1/session/switch': { input: { body: WorkspaceChoice }; answer: SessionToken };
   'POST /v1/workspaces': { input: { body: WorkspaceRequest }; answer: SessionToken };
   'PUT /v1/admin/assistants/{id}': { input: { path: { id: string }; body: AssistantForm }; answer: AssistantView };
+  'PUT /v1/admin/caps': { input: { body: Caps }; answer: unknown };
+  'PUT /v1/admin/caps/sites/{id}': { input: { path: { id: string }; body: SiteCaps }; answer: unknown };
   'PUT /v1/admin/connectors/{id}': { input: { path: { id: string }; body: ConnectorForm }; answer: ConnectorView };
   'PUT /v1/admin/connectors/{id}/enabled': {
     input: { path: { id: string }; body: ConnectorSwitch };
@@ -118,6 +156,7 @@ export interface Routes {
   };
   'PUT /v1/admin/lti-platforms/{id}': { input: { path: { id: string }; body: PlatformSettings }; answer: LtiPlatform };
   'PUT /v1/admin/members/{id}': { input: { path: { id: string }; body: MemberRoleRequestBody }; answer: Member };
+  'PUT /v1/admin/python-tools/{id}': { input: { path: { id: string }; body: PythonToolForm }; answer: PythonTool };
   'PUT /v1/admin/sites/{id}': { input: { path: { id: string }; body: SiteSettings }; answer: PartnerSite };
   'PUT /v1/admin/workspace': { input: { body: WorkspaceTitle }; answer: WorkspaceInfo };
   'PUT /v1/credentials/{id}/hosts': { input: { path: { id: string }; body: CredentialHostsBody }; answer: Credential };
@@ -132,6 +171,7 @@ export type AssistantViewList = { assistants: AssistantView[] | null };
 export type AssistantView = {
   attachments?: Attachment[] | null;
   declared: boolean;
+  delegates?: string[] | null;
   greeting?: string;
   id: string;
   instructions?: string;
@@ -149,6 +189,16 @@ export type AssistantView = {
 export type AuditPage = { entries: LogEntry[] | null; next?: string };
 
 export type LiveCallList = { calls: LiveCall[] | null };
+
+export type CapsReport = {
+  allowed: Caps;
+  busiest_learner: CapUse;
+  chosen: Caps;
+  effective: Caps;
+  resets_at: string;
+  sites: SiteCapStatus[];
+  used: CapUse;
+};
 
 export type ConnectorList = { connectors: ConnectorView[] | null };
 
@@ -180,6 +230,8 @@ export type ConnectorUses = { assistants: ConnectorUse[] | null; grants: number 
 
 export type InvitationList = { invitations: Invitation[] | null; next?: string };
 
+export type HoldingList = { learners: Holding[] | null };
+
 export type PlatformList = { platforms: LtiPlatform[] | null };
 
 export type LtiPlatform = {
@@ -199,9 +251,35 @@ export type LtiPlatform = {
   trust_email?: boolean;
 };
 
+export type McpSecretList = { next?: string; secrets: MCPSecret[] | null };
+
 export type MemberList = { members: Member[] | null; next?: string };
 
 export type Providers = { models: ModelProvider[] | null; voices: VoiceProvider[] | null };
+
+export type PythonSandbox = { available: boolean; reason?: string };
+
+export type PythonToolList = { tools: PythonTool[] | null };
+
+export type PythonTool = {
+  attachments?: PythonAttachment[] | null;
+  code?: string;
+  created_at: string;
+  created_by: string;
+  description: string;
+  enabled?: boolean | null;
+  id: string;
+  name: string;
+  require_approval?: boolean | null;
+  schema_json: string;
+  version: number;
+};
+
+export type PythonDiff = { diff: string };
+
+export type PythonVersionList = { next?: string; versions: PythonVersion[] | null };
+
+export type Retention = { audit: number; threads: number; timelines: number; usage: number };
 
 export type SigningSecret = {
   created_at: string;
@@ -228,6 +306,37 @@ export type PartnerSite = {
   snippet: string;
   title: string;
   trust_email?: boolean;
+};
+
+export type CallHistory = { calls: CallSummary[] | null; next?: string };
+
+export type CallTimeline = {
+  assistant: string;
+  email?: string;
+  failovers: number;
+  first_sound_ms?: number;
+  frames_concealed: number;
+  frames_dropped: number;
+  frames_received: number;
+  id: string;
+  length_ms: number;
+  marks: CallMark[] | null;
+  marks_left_out: number;
+  provider?: string;
+  reason?: string;
+  setup_ms?: number;
+  started_at: string;
+  trace_id?: string;
+  transport?: string;
+  user: string;
+};
+
+export type UsageReport = {
+  assistants: DayUsage[];
+  from: string;
+  providers: DayUsage[];
+  to: string;
+  workspace: DayUsage[];
 };
 
 export type InvitationPreview = {
@@ -279,6 +388,7 @@ export type CreatedAPIKey = {
 
 export type AssistantForm = {
   attachments?: Attachment[] | null;
+  delegates?: string[] | null;
   greeting?: string;
   instructions?: string;
   language?: string;
@@ -310,7 +420,13 @@ export type ConnectorTestForm = {
   url?: string;
 };
 
-export type ConnectorTest = { cause?: string; message?: string; ok: boolean; tools: ConnectorTool[] | null };
+export type ConnectorTest = {
+  cause?: string;
+  message?: string;
+  oauth?: boolean;
+  ok: boolean;
+  tools: ConnectorTool[] | null;
+};
 
 export type ConnectorForm = {
   allow_anonymous?: boolean;
@@ -354,6 +470,29 @@ export type PlatformSettings = {
   title: string;
   trust_email?: boolean;
 };
+
+export type PythonTestForm = { arguments_json?: string; code: string };
+
+export type PythonTest = {
+  code?: string;
+  description?: string;
+  error?: PythonFailure;
+  name?: string;
+  printed?: string;
+  result?: string;
+  schema_json?: string;
+  took_ms: number;
+};
+
+export type PythonToolForm = {
+  attachments?: PythonAttachment[] | null;
+  code?: string;
+  enabled?: boolean | null;
+  require_approval?: boolean | null;
+  version?: number;
+};
+
+export type PythonRestore = { version: number };
 
 export type SigningRegeneration = { overlap_seconds?: number };
 
@@ -404,11 +543,30 @@ export type Credential = {
 
 export type CredentialRotationBody = { hosts?: string[] | null; value: string };
 
+export type MCPSecretRequest = { expires_in_days?: number; name: string };
+
+export type CreatedMCPSecret = {
+  created_at: string;
+  creator: string;
+  creator_email?: string;
+  expires_at?: string;
+  hint: string;
+  id: string;
+  last_used_at?: string;
+  name: string;
+  secret: string;
+  url: string;
+};
+
 export type PasswordChange = { current_password: string; new_password: string };
 
 export type WorkspaceChoice = { workspace: string };
 
 export type WorkspaceRequest = { name: string; title?: string };
+
+export type Caps = { learner?: Cap; site?: Cap; workspace?: Cap };
+
+export type SiteCaps = { learner?: Cap; site?: Cap };
 
 export type ConnectorSwitch = { enabled: boolean };
 
@@ -441,6 +599,7 @@ export type APIKey = {
 };
 
 export type PendingCard = {
+  activity_id?: string;
   arguments: unknown;
   arguments_json: string;
   call_id?: string;
@@ -453,14 +612,19 @@ export type PendingCard = {
   extensions_left: number;
   history?: Entry[] | null;
   id: string;
+  kind?: 'question' | 'secret';
+  question?: Question;
   reason?: string;
+  requester?: string;
   result?: string;
   revision: number;
   run: 'not_run' | 'running' | 'succeeded' | 'failed' | 'unknown';
   state: 'pending' | 'approved' | 'denied' | 'expired' | 'cancelled';
+  step_id?: string;
   thread_id?: string;
   tool: string;
   user: string;
+  values?: unknown;
   window_ms: number;
 };
 
@@ -490,6 +654,7 @@ export type LogEntry = {
   id: string;
   kind: 'tool' | 'change';
   outcome: string;
+  outside_agent?: string;
   result: string;
   target: string;
   tool: string;
@@ -500,6 +665,7 @@ export type LiveCall = {
   assistant: string;
   email?: string;
   id: string;
+  movable?: boolean;
   muted: boolean;
   provider: string;
   started_at: string;
@@ -509,6 +675,10 @@ export type LiveCall = {
   user: string;
   video: boolean;
 };
+
+export type CapUse = { calls: number; minutes: number; tokens: number };
+
+export type SiteCapStatus = { allowed: Caps; chosen: Caps; effective: Caps; id: string; title: string; used: CapUse };
 
 export type ToolCounts = { allowed: number; changed: number; listed: number; new: number };
 
@@ -550,7 +720,20 @@ export type Invitation = {
   role: 'owner' | 'admin' | 'learner';
 };
 
+export type Holding = { email?: string; name?: string; records: Record<string, number>; role?: string; user: string };
+
 export type ToolAddresses = { canvas_config_url: string; jwks_url: string; launch_url: string; login_url: string };
+
+export type MCPSecret = {
+  created_at: string;
+  creator: string;
+  creator_email?: string;
+  expires_at?: string;
+  hint: string;
+  id: string;
+  last_used_at?: string;
+  name: string;
+};
 
 export type ModelProvider = { default_model?: string; label: string; name: string; reason?: string; usable: boolean };
 
@@ -566,6 +749,17 @@ export type VoiceProvider = {
   video: boolean;
 };
 
+export type PythonAttachment = { assistant_id: string; roles?: string[] | null };
+
+export type PythonVersion = {
+  code?: string;
+  created_at: string;
+  created_by: string;
+  description: string;
+  schema_json: string;
+  version: number;
+};
+
 export type AnonymousCaps = {
   call_seconds?: number;
   calls?: number;
@@ -574,6 +768,44 @@ export type AnonymousCaps = {
   messages_per_visitor?: number;
   visitors_per_address?: number;
   visitors_per_hour?: number;
+};
+
+export type CallSummary = {
+  assistant: string;
+  email?: string;
+  failovers: number;
+  first_sound_ms?: number;
+  frames_concealed: number;
+  frames_dropped: number;
+  frames_received: number;
+  id: string;
+  length_ms: number;
+  marks_left_out: number;
+  provider?: string;
+  reason?: string;
+  setup_ms?: number;
+  started_at: string;
+  trace_id?: string;
+  transport?: string;
+  user: string;
+};
+
+export type CallMark = {
+  end_ms?: number;
+  frames?: number;
+  kind: 'transport' | 'provider' | 'failure' | 'loss' | 'turn' | 'approval' | 'question' | 'secret' | 'tool';
+  name?: string;
+  outcome?: string;
+  start_ms: number;
+};
+
+export type DayUsage = {
+  conversations: number;
+  day: string;
+  input_tokens: number;
+  minutes: number;
+  name: string;
+  output_tokens: number;
 };
 
 export type OidcMethod = { label: string; url: string };
@@ -615,6 +847,8 @@ export type ConnectionDraftOAuthStruct = {
 
 export type ToolVersion = { digest: string; name: string };
 
+export type PythonFailure = { line?: number; message: string };
+
 export type Learner = {
   course?: string;
   email?: string;
@@ -625,7 +859,17 @@ export type Learner = {
   workspace: string;
 };
 
+export type Cap = {
+  call_seconds?: number;
+  calls?: number;
+  daily_minutes?: number;
+  daily_tokens?: number;
+  idle_seconds?: number;
+};
+
 export type Entry = { action: string; actor?: string; at: string; late?: boolean };
+
+export type Question = { credential?: string; host?: string; message: string; schema?: unknown };
 
 export type ToolText = { description: string; schema_json: string };
 
