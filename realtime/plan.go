@@ -23,8 +23,6 @@ const (
 	stopped   Progress = "stopped"
 )
 
-func (p Progress) atWork() bool { return p == running || p == waiting }
-
 // Plan is steps with dependencies, which an assistant proposes and only the learner starts.
 type Plan struct {
 	ID     string     `json:"id"`

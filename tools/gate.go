@@ -317,11 +317,12 @@ func (p *passage) commit(ctx context.Context, detach func() bool, stillLatest ch
 		stopped = context.Cause(ctx)
 		return stopped
 	})
-	if stopped != nil {
+	switch {
+	case stopped != nil:
 		return stopped
-	} else if errors.Is(err, errOldRules) {
+	case errors.Is(err, errOldRules):
 		return err
-	} else if err != nil {
+	case err != nil:
 		return p.unrecorded(err)
 	}
 	p.step = started

@@ -47,11 +47,11 @@ func (s subject) with(ctx context.Context, do func(*privacy.Service, auth.Learne
 	case len(found) == 0:
 		return fmt.Errorf("workspace %q holds nothing about %q", actor.Workspace, s.User)
 	case len(found) > 1 && found[0].User != pasted.Trim(s.User):
-		ids := ""
+		var ids []string
 		for _, one := range found {
-			ids += fmt.Sprintf("\n  %q", one.User)
+			ids = append(ids, one.User)
 		}
-		return fmt.Errorf("several learners have that address; pass one of these as --user:%s", ids)
+		return fmt.Errorf("several learners have that address; pass one of these as --user: %q", ids)
 	}
 	return do(service, actor, found[0])
 }

@@ -20,7 +20,7 @@ func (a *App) secure(listener net.Listener, cfg config.Config, log *slog.Logger,
 			http.Error(w, "Use "+BaseURL(cfg), http.StatusBadRequest)
 			return
 		}
-		http.Redirect(w, r, BaseURL(cfg)+r.URL.RequestURI(), http.StatusFound)
+		http.Redirect(w, r, BaseURL(cfg)+r.URL.RequestURI(), http.StatusFound) //nolint:gosec // the host is our own
 	})
 	if cfg.TLS.Certificate != "" {
 		if settings, err = certs.FromFiles(cfg.TLS.Certificate, cfg.TLS.Key, log); err != nil {

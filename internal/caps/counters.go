@@ -18,7 +18,7 @@ const (
 	callMSCounter = "call_ms"
 	tokenCounter  = "tokens"
 	sumOfCallMS   = `CAST(COALESCE(SUM(CASE WHEN name = 'call_ms' THEN used END), 0) AS BIGINT)`
-	sumOfTokens   = `CAST(COALESCE(SUM(CASE WHEN name = 'tokens' THEN used END), 0) AS BIGINT)`
+	sumOfTokens   = `CAST(COALESCE(SUM(CASE WHEN name = 'tokens' THEN used END), 0) AS BIGINT)` //nolint:gosec // a model's tokens
 )
 
 // holder is whom a counter belongs to.

@@ -60,7 +60,7 @@ type mcpReply struct {
 
 func (o *outsider) post(members string, headers ...string) *mcpReply {
 	ctx, leave := context.WithCancel(o.Context())
-	request, _ := http.NewRequestWithContext(ctx, "POST", "http://"+o.address+"/v1/mcp", strings.NewReader(`{"jsonrpc":"2.0",`+members+`}`))
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+o.address+"/v1/mcp", strings.NewReader(`{"jsonrpc":"2.0",`+members+`}`))
 	headers = append([]string{"Authorization", "Bearer " + o.token, "Content-Type", "application/json", "Mcp-Session-Id", o.session}, headers...)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])

@@ -210,9 +210,9 @@ func TestTimelinesEndWithTheirLearnerOrTheirTime(t *testing.T) {
 		admin.must("DELETE", "/v1/admin/learners/bob", nil, nil)
 		equal(s, "the calls after an erasure", listed(), "ada hangup;")
 
-		for _, days := range []time.Duration{29, 31} { // as a crash left them
+		for _, days := range []int{29, 31} { // as a crash left them
 			s.check(db.Write(s.Context(), func(ctx context.Context, tx *store.Tx) error {
-				return tx.ExecAll(ctx, []string{`INSERT INTO timelines VALUES ($1, 'school', 'kim', '', '', '{"user":"kim"}', '[]')`}, store.FirstID(time.Now().Add(-days*24*time.Hour)))
+				return tx.ExecAll(ctx, []string{`INSERT INTO timelines VALUES ($1, 'school', 'kim', '', '', '{"user":"kim"}', '[]')`}, store.FirstID(time.Now().AddDate(0, 0, -days)))
 			}))
 		}
 		s.check((&privacy.Service{DB: db, Retention: s.cfg.Retention, Log: s.options.Log}).Expire(s.Context()))

@@ -73,7 +73,7 @@ func stopRunaways(t *testing.T) {
 	})
 	(&desk{scene: s, workspace: "school"}).addPython(runaway, false)
 
-	file, err := os.CreateTemp("", "sayso-host-file-") // which any user of the host can read
+	file, err := os.CreateTemp("", "sayso-host-file-") //nolint:usetesting // any user of the host must be able to read it
 	if err != nil {
 		t.Fatal(err)
 	}

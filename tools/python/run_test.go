@@ -189,7 +189,8 @@ func TestEachRunHasAFreshProcess(t *testing.T) {
 	if first == second || !strings.HasPrefix(first, "1 ") || !strings.HasPrefix(second, "1 ") {
 		t.Errorf("two runs count and name themselves %q and %q", first, second)
 	}
-	if dice := tool("", "import random; return random.random()"); s.mustTest(t, dice, "{}").forModel() == s.mustTest(t, dice, "{}").forModel() {
+	dice := tool("", "import random; return random.random()")
+	if first, second := s.mustTest(t, dice, "{}").forModel(), s.mustTest(t, dice, "{}").forModel(); first == second {
 		t.Error("two runs draw the same random number")
 	}
 }

@@ -18,6 +18,8 @@ import (
 )
 
 // Why a call was stopped, as its card says it.
+//
+//nolint:errname // they are read as sentences
 const (
 	cancelledByClient tools.Reason = "The MCP client cancelled the request."
 	clientGone        tools.Reason = "The MCP client went away."

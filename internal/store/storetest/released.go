@@ -78,9 +78,9 @@ func Dump(t testing.TB, place string) Contents {
 	for _, table := range snapshot.Tables {
 		for row, err := range snapshot.Rows(t.Context(), table) {
 			check(t, err)
-			key := ""
+			var key []byte
 			for _, column := range table.Key {
-				key += fmt.Sprint(row[slices.Index(table.Names(), column)], " ")
+				key = fmt.Append(key, row[slices.Index(table.Names(), column)], " ")
 			}
 			for i, column := range table.Columns {
 				name := table.Name + "." + column.Name

@@ -73,7 +73,7 @@ func run(log string, env []string, program string, args ...string) (*process, er
 	}
 	defer output.Close()
 	p := &process{cmd: exec.Command(program, args...), log: log, exited: make(chan struct{})} //nolint:gosec // the caller names the program
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(env, "PATH="+os.Getenv("PATH")), output, output
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append([]string{"PATH=" + os.Getenv("PATH")}, env...), output, output
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := p.cmd.Start(); err != nil {
 		return nil, err

@@ -71,7 +71,7 @@ func StartPostgres(settings ...string) (_ *PostgresServer, err error) {
 	if p.dir, err = os.MkdirTemp("/tmp", "sayso-postgres-"); err != nil { // its owner may be shut out of TMPDIR
 		return nil, err
 	}
-	p.janitor = exec.Command("sh", "-c", janitor, p.dir)
+	p.janitor = exec.Command("sh", "-c", janitor, p.dir) //nolint:gosec // our own script and folder
 	p.janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of Ctrl-C's reach
 	if p.lifeline, err = p.janitor.StdinPipe(); err == nil {
 		err = p.janitor.Start()
@@ -130,7 +130,7 @@ func (p *PostgresServer) create() error {
 }
 
 func (p *PostgresServer) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(p.programs, program), args...)
+	cmd := exec.Command(filepath.Join(p.programs, program), args...) //nolint:gosec // one of PostgreSQL's programs
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = p.dir, []string{"LC_ALL=C"}, &syscall.SysProcAttr{Credential: p.owner}
 	return cmd
 }
