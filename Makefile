@@ -21,9 +21,12 @@ build: needs-build
 run: needs-speech needs-python build
 	bin/sayso serve --demo --data data
 
-# The linter has already run vet. Pointer checks would treble the time spent in SQLite, which is translated C.
+# The linter has already run vet. SQLite is translated C behind database/sql's locks: race and
+# pointer checks find nothing of ours in it, and would take most of the time.
+test: export GOGC := 400
+test: export GOMEMLIMIT := 3GiB
 test: needs-test lint build
-	go test -race -vet=off -gcflags=modernc.org/...=-d=checkptr=0 ./...
+	go test -race -vet=off -gcflags='modernc.org/...=-race=false -d=checkptr=0' ./...
 	cd web/ui && npm test
 
 lint: needs-build $(NODE_MODULES)

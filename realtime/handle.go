@@ -16,6 +16,7 @@ type Client interface {
 // do nothing, or return ErrEnded.
 type Call struct {
 	conversation *conversation
+	continues    string // the id of the lost call that it took over from
 	// Stream is where the client's transports attach.
 	Stream *media.Stream
 }

@@ -17,7 +17,7 @@ import (
 // endRemembered outlasts a client's tries to get its call back.
 const endRemembered = 2 * time.Minute
 
-var errNotLost = fault.New(fault.Conflict, "the call to continue was not lost: it is still live, or it was ended")
+var errNotLost = fault.New(fault.Conflict, "the call to continue was not lost: it is still live, it was ended, or its thread has a newer call")
 
 func (c *conversation) movable() bool { return c.threadID != "" && c.engine.Node.Several() }
 
@@ -40,18 +40,25 @@ func (e *Engine) rememberEnd(id string) {
 	})
 }
 
-func (e *Engine) knowsCall(id string) bool {
+// continuation is a request to go on with a lost call.
+type continuation struct{ CallID, ThreadID string }
+
+// forbids reports that the call is live or was ended, or that the learner has placed another since.
+func (e *Engine) forbids(next continuation) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.calls[id] != nil || e.endedCalls[id]
+	if c := e.byThread[next.ThreadID]; c != nil && e.calls[c.id] != nil && e.calls[c.id].continues != next.CallID {
+		return true
+	}
+	return e.calls[next.CallID] != nil || e.endedCalls[next.CallID]
 }
 
 // checkLost waits for a node that does not answer to be found dead.
-func (e *Engine) checkLost(ctx context.Context, id string) error {
-	if e.knowsCall(id) {
+func (e *Engine) checkLost(ctx context.Context, next continuation) error {
+	if e.forbids(next) {
 		return errNotLost
 	}
-	node, err := cluster.Find(ctx, e.on.knowsCall, id)
+	node, err := cluster.Find(ctx, e.on.forbids, next)
 	if node != "" {
 		return errNotLost
 	}

@@ -36,7 +36,7 @@ type methods struct {
 	talkers     cluster.Method[string, []talker]
 	endForAdmin cluster.Method[dismissal, []talker]
 	takesCalls  cluster.Method[struct{}, bool]
-	knowsCall   cluster.Method[string, bool]
+	forbids     cluster.Method[continuation, bool]
 	adopt       cluster.Method[transfer, struct{}]
 }
 
@@ -61,7 +61,7 @@ func (e *Engine) handleNodes() {
 		talkers:     cluster.Handle(n, "talkers", query(e.talkersHere)),
 		endForAdmin: cluster.Handle(n, "end", e.endHere),
 		takesCalls:  cluster.Handle(n, "takes-calls", query(e.takesCalls)),
-		knowsCall:   cluster.Handle(n, "knows-call", query(e.knowsCall)),
+		forbids:     cluster.Handle(n, "forbids-continuing", query(e.forbids)),
 		adopt:       cluster.Handle(n, "adopt", command(e.adopt)),
 	}
 }

@@ -78,7 +78,7 @@ func (e *Engine) StartCall(ctx context.Context, learner auth.Learner, req CallRe
 	c.setMuted(false)
 	c.presence.set(false)
 	info := c.callInfo()
-	e.calls[c.id] = &Call{conversation: c, Stream: stream}
+	e.calls[c.id] = &Call{conversation: c, Stream: stream, continues: req.Continues}
 	c.hold(lease)
 	e.start(ctx, c)
 	return info, nil
@@ -113,7 +113,7 @@ func (e *Engine) threadForCall(ctx context.Context, learner auth.Learner, req Ca
 		err = fault.New(fault.Invalid, "the thread is with assistant %q", thread.Assistant)
 	}
 	if err == nil && req.Continues != "" {
-		err = e.checkLost(ctx, req.Continues)
+		err = e.checkLost(ctx, continuation{req.Continues, req.ThreadID})
 	}
 	return thread.ID, err
 }

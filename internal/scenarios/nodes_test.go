@@ -223,6 +223,7 @@ func TestANodeThatIsCutOffIsBuriedAndFenced(t *testing.T) {
 	a.database.SetCut(false)
 	c.endsBecause("shutdown")
 	a.becomesReady("ok")
+	<-c.Done() // it tries to move, and must leave the newer call alone
 	a.wantApproval(running, approval.Approved, approval.Unknown)
 	again.types(a, email, `{"to":"lee"}`)
 	card := again.card()
