@@ -21,13 +21,17 @@ build: needs-build
 run: needs-speech needs-python build
 	bin/sayso serve --demo --data data
 
-# The linter has already run vet. SQLite is translated C behind database/sql's locks: race and
-# pointer checks find nothing of ours in it, and would take most of the time.
+# The linter runs vet. SQLite is translated C behind database/sql's locks: race and pointer checks
+# find nothing of ours in it, and would take most of the time. Its Go driver must keep the race checks.
+RACE := -race -gcflags=modernc.org/...=-d=checkptr=0 $(foreach c,sqlite/lib libc,-gcflags='modernc.org/$(c)=-race=false -d=checkptr=0')
+
+# The browser tests mostly wait for speech, so linting and compiling use the time that they leave.
 test: export GOGC := 400
 test: export GOMEMLIMIT := 3GiB
-test: needs-test lint build
-	go test -race -vet=off -gcflags='modernc.org/...=-race=false -d=checkptr=0' ./...
-	cd web/ui && npm test
+test: needs-test build $(NODE_MODULES)
+	(nice -n 19 $(MAKE) lint && nice -n 19 go list $(RACE) -test -export ./... >/dev/null) & beside=$$!; \
+		(cd web/ui && npm test); browser=$$?; wait $$beside && exit $$browser
+	go test $(RACE) -vet=off ./...
 
 lint: needs-build $(NODE_MODULES)
 	@test -x "$(LINT_DIR)/golangci-lint" || GOBIN="$(LINT_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
