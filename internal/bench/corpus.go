@@ -14,6 +14,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/media"
+	"github.com/sayso-voice/sayso/voiceproviders/offline"
 )
 
 // Debian's asterisk-core-sounds-en-g722: prompts recorded by Allison Smith, CC BY-SA 3.0.
@@ -103,26 +104,7 @@ func wordAccuracy(ctx context.Context, said []sentence, heard [][]int16) (float6
 	}
 	wrong := 0
 	for i, line := range lines {
-		wrong += edits(said[i].words, word.FindAllString(line, -1))
+		wrong += offline.WordDistance(said[i].words, word.FindAllString(line, -1))
 	}
 	return 1 - float64(wrong)/float64(words), nil
-}
-
-// edits is the number of words to add, drop or replace to turn a into b.
-func edits(a, b []string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range a {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range b {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -80,11 +80,11 @@ func agree(strict, loose []string) bool {
 			return false
 		}
 	}
-	return len(strict) > 0 && 4*distance(strict, loose) <= len(strict)
+	return len(strict) > 0 && 4*WordDistance(strict, loose) <= len(strict)
 }
 
-// distance counts the words to add, drop or change to turn a into b.
-func distance(a, b []string) int {
+// WordDistance counts the words to add, drop or change to turn a into b.
+func WordDistance(a, b []string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

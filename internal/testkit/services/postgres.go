@@ -71,7 +71,7 @@ func StartPostgres(settings ...string) (_ *PostgresServer, err error) {
 	if p.dir, err = os.MkdirTemp("/tmp", "sayso-postgres-"); err != nil { // its owner may be shut out of TMPDIR
 		return nil, err
 	}
-	p.janitor = exec.Command("sh", "-c", janitor, p.dir) //nolint:gosec // our own script and folder
+	p.janitor = exec.Command("sh", "-c", janitor, p.dir)        //nolint:gosec // our own script and folder
 	p.janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of Ctrl-C's reach
 	if p.lifeline, err = p.janitor.StdinPipe(); err == nil {
 		err = p.janitor.Start()
