@@ -23,15 +23,16 @@ run: needs-speech needs-python build
 
 # The linter runs vet. SQLite is translated C behind database/sql's locks: race and pointer checks
 # find nothing of ours in it, and would take most of the time. Its Go driver must keep the race checks.
-RACE := -race -gcflags=modernc.org/...=-d=checkptr=0 $(foreach c,sqlite/lib libc,-gcflags='modernc.org/$(c)=-race=false -d=checkptr=0')
+RACE := -race -gcflags=./...=-dwarf=false -gcflags=modernc.org/...=-d=checkptr=0 $(foreach c,sqlite/lib libc,-gcflags='modernc.org/$(c)=-race=false -d=checkptr=0')
 
 # The browser tests mostly wait for speech, so linting and compiling use the time that they leave.
 test: export GOGC := 400
 test: export GOMEMLIMIT := 3GiB
-test: needs-test build $(NODE_MODULES)
+test: needs-test
+	$(MAKE) $(NODE_MODULES) & beside=$$!; $(MAKE) build && wait $$beside
 	(nice -n 19 $(MAKE) lint && nice -n 19 go list $(RACE) -test -export ./... >/dev/null) & beside=$$!; \
 		(cd web/ui && npm test); browser=$$?; wait $$beside && exit $$browser
-	go test $(RACE) -vet=off ./...
+	go test $(RACE) -vet=off -p 3 ./...
 
 lint: needs-build $(NODE_MODULES)
 	@test -x "$(LINT_DIR)/golangci-lint" || GOBIN="$(LINT_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -72,7 +72,10 @@ func TestCapOnTokensCutsAReplyAndResets(t *testing.T) {
 		near(s, "the wait", wait, 24*time.Hour, 10*time.Second)
 		s.learner = s.signIn("school", "bob")
 		equal(s, "another learner's call", s.request("POST", "/v1/calls", tutorCall).StatusCode, http.StatusCreated)
-		time.Sleep(wait)
+		s.app.Load().Close() // or it would poll all day
+		time.Sleep(wait - time.Minute)
+		s.start()
+		time.Sleep(time.Minute)
 		s.learner = s.signIn("school", "ada")
 		equal(s, "tomorrow's message", s.request("POST", messages, `{"text":"More."}`).StatusCode, http.StatusAccepted)
 	}, withCaps(config.Caps{Learner: config.Cap{DailyTokens: 100}}))

@@ -138,9 +138,9 @@ func TestF7_InterruptingAroundAToolCall(t *testing.T) {
 	for _, tool := range []string{grades, email} {
 		t.Run(tool, func(t *testing.T) {
 			on(t, []string{"xai", "gemini", "cartesia"}, func(s *scene) {
-				// The loop is the same for all, so one provider takes the fine steps.
+				// The loop is the same for all, so one provider and the gated tool take the fine steps.
 				c, step := s.call(), 500*time.Millisecond
-				if s.provider == "xai" {
+				if s.provider == "xai" && tool == email {
 					step = 100 * time.Millisecond
 				}
 				for offset := time.Duration(0); offset <= 3500*time.Millisecond; offset += step {

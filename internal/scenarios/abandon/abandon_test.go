@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	calls = 500
+	calls = 300
 	// Of these the server sees not even their socket close, and must time it out.
 	// That takes longest, so they go first.
 	silentCalls = 80

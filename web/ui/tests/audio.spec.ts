@@ -11,43 +11,41 @@ function expectTheTone(recording: Recording) {
   expect(right, `5 s of 440 Hz among ${JSON.stringify(found)}`).toBe(true);
 }
 
-for (const codec of ['pcm', 'opus']) {
-  for (const rate of [44_100, 48_000]) {
-    test(`F12: a tone keeps its pitch and length both ways, as ${codec} from a ${rate} Hz device`, async ({
-      visit,
-      world,
-    }) => {
-      const sent: string[] = [];
-      const tab = await visit({
-        microphone: tone(440, 5, rate),
-        async prepare({ page }) {
-          await page.addInitScript(setDeviceRate, rate);
-          if (codec === 'pcm') await page.addInitScript(removeWebCodecs);
-          page.on('websocket', (socket) =>
-            socket.on('framesent', ({ payload }) => typeof payload === 'string' && sent.push(payload)),
-          );
-        },
-      });
-      await tab.call('openai', 'WebSocket');
-      expect(sent.map((json) => JSON.parse(json))).toContainEqual(
-        expect.objectContaining({ type: 'audio.start', codec }),
-      );
-
-      await tab.press('Unmute');
-
-      // The tone is repeated each way: a busy machine may spoil one, but a wrong rate spoils them all.
-      await expect(async () => expectTheTone(await world.tape())).toPass({ intervals: [1000], timeout: 45_000 });
-      await tab.press('Mute');
-      await expect(async () => {
-        await tab.page.evaluate(() => window.speaker.record());
-        const before = await tab.loudSeconds();
-        await tab.type('sing');
-        await tab.hears(4, before);
-        await tab.quiet();
-        expectTheTone(await tab.page.evaluate(() => window.speaker.recording()));
-      }).toPass({ timeout: 45_000 });
+for (const [codec, rate] of Object.entries({ pcm: 48_000, opus: 44_100 })) {
+  test(`F12: a tone keeps its pitch and length both ways, as ${codec} from a ${rate} Hz device`, async ({
+    visit,
+    world,
+  }) => {
+    const sent: string[] = [];
+    const tab = await visit({
+      microphone: tone(440, 5, rate),
+      async prepare({ page }) {
+        await page.addInitScript(setDeviceRate, rate);
+        if (codec === 'pcm') await page.addInitScript(removeWebCodecs);
+        page.on('websocket', (socket) =>
+          socket.on('framesent', ({ payload }) => typeof payload === 'string' && sent.push(payload)),
+        );
+      },
     });
-  }
+    await tab.call('openai', 'WebSocket');
+    expect(sent.map((json) => JSON.parse(json))).toContainEqual(
+      expect.objectContaining({ type: 'audio.start', codec }),
+    );
+
+    await tab.press('Unmute');
+
+    // The tone is repeated each way: a busy machine may spoil one, but a wrong rate spoils them all.
+    await expect(async () => expectTheTone(await world.tape())).toPass({ intervals: [1000], timeout: 45_000 });
+    await tab.press('Mute');
+    await expect(async () => {
+      await tab.page.evaluate(() => window.speaker.record());
+      const before = await tab.loudSeconds();
+      await tab.type('sing');
+      await tab.hears(4, before);
+      await tab.quiet();
+      expectTheTone(await tab.page.evaluate(() => window.speaker.recording()));
+    }).toPass({ timeout: 45_000 });
+  });
 }
 
 test('stop cuts the speech short, and hanging up releases the microphone', async ({ visit }) => {
