@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"errors"
 
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/store"
@@ -55,45 +54,4 @@ func (p *passage) mend(run approval.Run) {
 		}
 		return g.update(ctx, tx, open[0].threadID, step, permit)
 	})
-}
-
-// Rules keeps in memory what a workspace's admins allow.
-type Rules interface {
-	// Version is that of the workspace's row when memory last agreed with it.
-	Version(workspace string) int64
-	CatchUp(ctx context.Context, workspace string) error
-}
-
-var errOldRules = errors.New("the rules have changed on another node")
-
-// check can still refuse a write once its transaction has begun.
-type check func(context.Context, *store.Tx) error
-
-func unchecked(context.Context, *store.Tx) error { return nil }
-
-// underLatestRules has commit judge the call again if its transaction shows that
-// this node's rules were out of date. So a missed wake-up never lets a tool through.
-func (p *passage) underLatestRules(ctx context.Context, commit func(stillLatest check) error) error {
-	rules, workspace := p.gate.Rules, p.caller.Learner.Workspace
-	if rules == nil {
-		return commit(unchecked)
-	}
-	const tries = 10
-	for range tries {
-		known := rules.Version(workspace)
-		err := commit(func(ctx context.Context, tx *store.Tx) error {
-			var stored int64
-			if err := tx.QueryRowContext(ctx, `SELECT version FROM workspaces WHERE name = $1`, workspace).Scan(&stored); err != nil || stored == known {
-				return err
-			}
-			return errOldRules
-		})
-		if !errors.Is(err, errOldRules) {
-			return err
-		}
-		if err := rules.CatchUp(context.WithoutCancel(ctx), workspace); err != nil {
-			return p.unrecorded(err)
-		}
-	}
-	return Reason("An admin was changing the rules at that moment.")
 }
