@@ -67,7 +67,7 @@ func (s *Service) Granted(ctx context.Context, subject Subject) (string, error) 
 // Revoke ends one of the learner's grants.
 func (s *Service) Revoke(ctx context.Context, learner auth.Learner, id string) error {
 	return s.db.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
-		_, err := store.First(store.All(ctx, tx, func(id *string) []any { return []any{id} },
+		_, err := store.First(store.Texts(ctx, tx,
 			`DELETE FROM grants WHERE workspace = $1 AND learner = $2 AND id = $3 RETURNING id`, learner.Workspace, learner.ID, id))
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func CountGrants(ctx context.Context, db *store.DB, workspace, connector string)
 
 // EndGrants ends everyone's grants for a connector's tools.
 func EndGrants(ctx context.Context, tx *store.Tx, workspace, connector string) error {
-	ids, err := store.All(ctx, tx, func(id *string) []any { return []any{id} },
+	ids, err := store.Texts(ctx, tx,
 		`DELETE FROM grants WHERE workspace = $1 AND connector = $2 RETURNING id`, workspace, connector)
 	for _, id := range ids {
 		if err == nil {

@@ -17,8 +17,6 @@ type Kind string
 const (
 	KindQuestion Kind = "question"
 	KindSecret   Kind = "secret"
-	// AnyKind selects every card in a list.
-	AnyKind Kind = "all"
 )
 
 // ErrNeedsAnswer keeps a client that approves cards from agreeing to a form that it has not read.

@@ -1,10 +1,8 @@
 package approval
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
-	"database/sql/driver"
-	"encoding/json"
 	"errors"
 
 	"github.com/sayso-voice/sayso/internal/auth"
@@ -19,26 +17,7 @@ func fields(a *Approval) []any {
 	return []any{&a.ID, &a.Learner.Workspace, &a.Learner.ID, &a.ThreadID, &a.CallID, &a.Connector, &a.Tool, &a.Fingerprint,
 		&a.Description, &a.ArgumentsJSON, &a.WindowMS, store.Time(&a.CreatedAt), store.Time(&a.ExpiresAt), &a.ExtensionsLeft,
 		&a.State, &a.Run, &a.Decision, &a.Reason, &a.Result, &a.Revision, &a.ActivityID, &a.Requester,
-		&a.Kind, &a.StepID, jsonColumn{&a.Question}, jsonColumn{&a.Values}, &a.EachTime}
-}
-
-// jsonColumn is a pointer to a value that is stored as JSON, or as "" if it is nil.
-type jsonColumn struct{ to any }
-
-func (c jsonColumn) Scan(column any) error {
-	var text sql.NullString
-	if err := text.Scan(column); err != nil || text.String == "" {
-		return err
-	}
-	return json.Unmarshal([]byte(text.String), c.to)
-}
-
-func (c jsonColumn) Value() (driver.Value, error) {
-	encoded, err := json.Marshal(c.to)
-	if isNull(encoded) {
-		return "", err
-	}
-	return string(encoded), err
+		&a.Kind, &a.StepID, store.JSON{Of: &a.Question}, store.JSON{Of: &a.Values}, &a.EachTime}
 }
 
 func find(ctx context.Context, q store.Querier, where string, args ...any) ([]Approval, error) {
@@ -69,7 +48,7 @@ func (s *Service) Get(ctx context.Context, learner auth.Learner, id string) (App
 	return a, err
 }
 
-// List returns the learner's approvals of one kind, newest first. An empty state means any.
+// List returns the learner's approvals of one kind, or of "all", newest first. An empty state means any.
 func (s *Service) List(ctx context.Context, learner auth.Learner, kind Kind, state State, page store.Page) ([]Approval, error) {
 	const paged = `$5 IN (kind, 'all') AND id < $3 ORDER BY id DESC LIMIT $4`
 	if state == "" {
@@ -117,7 +96,7 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, a *Approval, action, a
 	if err != nil {
 		return err
 	}
-	written, err := tx.ExecContext(ctx, `INSERT INTO approvals (`+columns+`)
+	n, err := tx.Change(ctx, `INSERT INTO approvals (`+columns+`)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
 			$24, $25, $26, $27, $28)
 		ON CONFLICT (id) DO UPDATE SET expires_at = $13, extensions_left = $14, state = $15, run = $16, decision = $17,
@@ -125,12 +104,9 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, a *Approval, action, a
 		a.ID, a.Learner.Workspace, a.Learner.ID, a.ThreadID, a.CallID, a.Connector, a.Tool, a.Fingerprint, a.Description,
 		a.ArgumentsJSON, a.WindowMS, a.CreatedAt.UnixMicro(), a.ExpiresAt.UnixMicro(), a.ExtensionsLeft, a.State, a.Run,
 		a.Decision, a.Reason, a.Result, a.Revision, a.ActivityID, a.Requester, readAt,
-		a.Kind, a.StepID, jsonColumn{&a.Question}, jsonColumn{&a.Values}, a.EachTime)
-	if err != nil {
-		return err
-	}
-	if n, err := written.RowsAffected(); err != nil || n != 1 {
-		return errors.Join(errStale, err)
+		a.Kind, a.StepID, store.JSON{Of: &a.Question}, store.JSON{Of: &a.Values}, a.EachTime)
+	if err != nil || n != 1 {
+		return cmp.Or(err, errStale)
 	}
 	id, topic := a.ID, Topic(a.Learner)
 	tx.OnCommit(func() {

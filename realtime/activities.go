@@ -137,11 +137,8 @@ func (e *Engine) saveActivity(ctx context.Context, tx *store.Tx, a Activity, nex
 	if err != nil {
 		return Plan{}, err
 	}
-	written, err := tx.ExecContext(ctx, `UPDATE activities SET seq = $2, status = $3, result = $4 WHERE id = $1 AND `+atWork, a.ID, seq, a.Status, a.Result)
-	if err != nil {
-		return Plan{}, err
-	}
-	if n, err := written.RowsAffected(); err != nil || n == 0 || a.PlanID == "" {
+	n, err := tx.Change(ctx, `UPDATE activities SET seq = $2, status = $3, result = $4 WHERE id = $1 AND `+atWork, a.ID, seq, a.Status, a.Result)
+	if err != nil || n == 0 || a.PlanID == "" {
 		return Plan{}, err
 	}
 	return e.changePlan(ctx, tx, a.threadID, a.PlanID, func(p *Plan) error {

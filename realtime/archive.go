@@ -26,9 +26,9 @@ type TranscriptEntry struct {
 	// Agent is the title of an activity's assistant, on the activity and on its tool calls.
 	Agent string `json:"agent,omitempty"`
 	// ActivityID is the activity that made a tool call or delegated a task.
-	ActivityID string    `json:"activity_id,omitempty"`
-	PlanID     string    `json:"plan_id,omitempty"`
-	Steps      planSteps `json:"steps,omitempty"`
+	ActivityID string     `json:"activity_id,omitempty"`
+	PlanID     string     `json:"plan_id,omitempty"`
+	Steps      []PlanStep `json:"steps,omitempty"`
 }
 
 // Transcript yields all of a thread, oldest first. It reads a batch at a time,
@@ -39,7 +39,7 @@ func (e *Engine) Transcript(ctx context.Context, thread Thread) iter.Seq2[Transc
 		for after := ""; ; {
 			entries, err := store.All(ctx, e.DB, func(t *TranscriptEntry) []any {
 				return []any{&t.ID, store.Time(&t.At), &t.Role, &t.Text, &t.Interrupted, &t.Connector, &t.Tool, &t.Arguments, &t.Decision, &t.Outcome, &t.Result,
-					&t.Agent, &t.ActivityID, &t.PlanID, &t.Steps}
+					&t.Agent, &t.ActivityID, &t.PlanID, store.JSON{Of: &t.Steps}}
 			}, `SELECT id, created_at, role, text, interrupted, '', '', '', '', '', '', '', '', '', 'null' FROM messages WHERE thread_id = $1 AND id > $2 AND text <> ''
 				UNION ALL SELECT id, created_at, 'tool', '', FALSE, connector, tool, arguments, decision, outcome, result,
 					COALESCE((SELECT title FROM activities WHERE activities.id = activity_id), ''), activity_id, '', 'null'

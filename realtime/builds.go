@@ -2,9 +2,7 @@ package realtime
 
 import (
 	"context"
-	"database/sql/driver"
 	"encoding/json"
-	"fmt"
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
@@ -14,19 +12,9 @@ import (
 // A build has no goroutine of its own. The transaction that starts a plan, retries a
 // step or ends one also claims the steps that have become ready, and its node runs them.
 
-// planSteps is a column of JSON.
-type planSteps []PlanStep
-
-func (s *planSteps) Scan(column any) error { return json.Unmarshal(fmt.Appendf(nil, "%s", column), s) }
-
-func (s planSteps) Value() (driver.Value, error) {
-	encoded, err := json.Marshal(s)
-	return string(encoded), err
-}
-
 func findPlans(ctx context.Context, q store.Querier, where string, args ...any) ([]Plan, error) {
 	return store.All(ctx, q, func(p *Plan) []any {
-		return []any{&p.ID, &p.threadID, &p.seq, &p.stepID, &p.Title, &p.Status, (*planSteps)(&p.Steps)}
+		return []any{&p.ID, &p.threadID, &p.seq, &p.stepID, &p.Title, &p.Status, store.JSON{Of: &p.Steps}}
 	}, `SELECT id, thread_id, seq, step_id, title, status, steps FROM plans WHERE `+where, args...)
 }
 
@@ -42,7 +30,7 @@ func (e *Engine) addPlan(ctx context.Context, learner auth.Learner, p Plan) erro
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO plans (id, workspace, learner, thread_id, seq, step_id, title, status, steps, created_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			p.ID, learner.Workspace, learner.ID, p.threadID, seq, p.stepID, p.Title, p.Status, planSteps(p.Steps), store.Now().UnixMicro())
+			p.ID, learner.Workspace, learner.ID, p.threadID, seq, p.stepID, p.Title, p.Status, store.JSON{Of: &p.Steps}, store.Now().UnixMicro())
 		return err
 	})
 }
@@ -61,7 +49,7 @@ func (e *Engine) changePlan(ctx context.Context, tx *store.Tx, threadID, id stri
 		return p, err
 	}
 	p.sumUp()
-	_, err = tx.ExecContext(ctx, `UPDATE plans SET seq = $2, status = $3, steps = $4 WHERE id = $1`, id, seq, p.Status, planSteps(p.Steps))
+	_, err = tx.ExecContext(ctx, `UPDATE plans SET seq = $2, status = $3, steps = $4 WHERE id = $1`, id, seq, p.Status, store.JSON{Of: &p.Steps})
 	return p, err
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/cluster"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // A text reply has no socket of its own, so the event stream of the page that
@@ -90,10 +91,7 @@ func (c *conversation) checkPage() {
 		c.far.seek = seek
 		c.workers.Go(func() { c.watchPage(seek) })
 	}
-	select {
-	case c.far.seek <- struct{}{}:
-	default:
-	}
+	wake.Signal(c.far.seek)
 }
 
 // watchPage asks the other nodes for the page whenever one of the learner's comes or goes. It runs beside the loop.

@@ -78,7 +78,7 @@ func (e *Engine) askPlansToStop(ctx context.Context, workspace string, match fun
 
 // askToStop marks those of a thread's activities that are at work and match. which's arguments start at $2.
 func (e *Engine) askToStop(ctx context.Context, tx *store.Tx, threadID, which string, args ...any) error {
-	ids, err := store.All(ctx, tx, func(id *string) []any { return []any{id} },
+	ids, err := store.Texts(ctx, tx,
 		`UPDATE activities SET stop_asked = TRUE WHERE thread_id = $1 AND `+atWork+` AND `+which+` RETURNING id`, append([]any{threadID}, args...)...)
 	for _, id := range ids {
 		tx.OnCommit(func() { e.Bus.Wake(id) })

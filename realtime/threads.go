@@ -59,11 +59,10 @@ func (e *Engine) createThread(ctx context.Context, learner auth.Learner, assista
 
 // saveMessage stores a message, or a later form of one, under the thread's next sequence number.
 func (e *Engine) saveMessage(ctx context.Context, tx *store.Tx, threadID string, m Message) error {
-	seq, err := tx.NextSeq(ctx, threadID)
+	seq, err := e.nextSeq(ctx, tx, threadID)
 	if err != nil {
 		return err
 	}
-	tx.OnCommit(func() { e.Bus.Wake(threadID) })
 	_, err = tx.ExecContext(ctx, `INSERT INTO messages (thread_id, id, seq, role, text, interrupted, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (thread_id, id) DO UPDATE SET seq = $3, text = $5, interrupted = $6`,
 		threadID, m.ID, seq, m.Role, m.Text, m.Interrupted, store.Now().UnixMicro())

@@ -45,16 +45,13 @@ func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, 
 		if err != nil {
 			return err
 		}
-		inserted, err := tx.ExecContext(ctx, `INSERT INTO tool_calls (id, workspace, learner, thread_id, seq, scope, provider_call_id,
+		n, err := tx.Change(ctx, `INSERT INTO tool_calls (id, workspace, learner, thread_id, seq, scope, provider_call_id,
 				model_name, connector, tool, arguments, permit, status, decision, outcome, result, created_at, updated_at, email, assistant, activity_id, outside_agent)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, '', $12, '', $12, '', $13, $13, $14, $15, $16, $17) ON CONFLICT (scope, provider_call_id) DO NOTHING`,
 			step.ID, caller.Learner.Workspace, caller.Learner.ID, caller.ThreadID, seq, caller.Scope, providerCallID,
 			step.ModelName, step.Connector, step.Tool, string(step.Arguments), step.Status, store.Now().UnixMicro(),
 			caller.Learner.Email, caller.Assistant, caller.ActivityID, caller.Learner.OutsideAgent)
-		if err != nil {
-			return err
-		}
-		if n, err := inserted.RowsAffected(); err != nil || n == 0 {
+		if err != nil || n == 0 {
 			return cmp.Or(err, ErrRepeated)
 		}
 		return g.node.Own(ctx, tx, "tool_calls", step.ID)
@@ -73,11 +70,11 @@ func (g *Gate) update(ctx context.Context, tx *store.Tx, threadID string, step S
 		outcome = string(approval.NotRun)
 	}
 	withoutCard, _, _ := strings.Cut(cmp.Or(permit, "refused"), ":")
-	updated, err := store.All(ctx, tx, func(id *string) []any { return []any{id} }, `UPDATE tool_calls SET seq = $2, permit = $3, status = $4, result = $5, updated_at = $6, outcome = $7,
+	updated, err := tx.Change(ctx, `UPDATE tool_calls SET seq = $2, permit = $3, status = $4, result = $5, updated_at = $6, outcome = $7,
 		decision = COALESCE((SELECT COALESCE(NULLIF(decision, ''), state) FROM approvals WHERE id = $1), $8)
-		WHERE id = $1 AND status IN ('waiting', 'running') RETURNING id`,
+		WHERE id = $1 AND status IN ('waiting', 'running')`,
 		step.ID, seq, step.Permit, step.Status, step.Result, store.Now().UnixMicro(), outcome, withoutCard)
-	if err == nil && len(updated) == 0 {
+	if err == nil && updated == 0 {
 		return cluster.ErrExpelled
 	}
 	return err

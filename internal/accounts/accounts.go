@@ -62,7 +62,7 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 		if err := exec(ctx, tx, `INSERT INTO password_seed (id, seed) VALUES (1, $1) ON CONFLICT DO NOTHING`, rand.Text()); err != nil {
 			return err
 		}
-		seed, err := store.First(column(ctx, tx, `SELECT seed FROM password_seed`))
+		seed, err := store.First(store.Texts(ctx, tx, `SELECT seed FROM password_seed`))
 		if err != nil {
 			return err
 		}
@@ -115,10 +115,6 @@ func now() int64 { return store.Now().UnixMicro() }
 func exec(ctx context.Context, tx *store.Tx, query string, args ...any) error {
 	_, err := tx.ExecContext(ctx, query, args...)
 	return err
-}
-
-func column(ctx context.Context, q store.Querier, query string, args ...any) ([]string, error) {
-	return store.All(ctx, q, func(text *string) []any { return []any{text} }, query, args...)
 }
 
 // orElse puts refusal in the place of store.ErrNotFound.

@@ -77,7 +77,7 @@ func TestRoles(t *testing.T) {
 			}, adam.ID)
 		}))
 		r.ok(r.Remove(r.ctx, r.olga, adam.ID))
-		left := must(column(r.ctx, r.DB, `SELECT id FROM credentials UNION ALL SELECT server FROM oauth_grants`))
+		left := must(store.Texts(r.ctx, r.DB, `SELECT id FROM credentials UNION ALL SELECT server FROM oauth_grants`))
 		equal(r.T, "the secrets left", strings.Join(left, " "), "shared shared")
 		r.refused("signing in with no workspace", fault.Forbidden, errOf(r.signIn(adam.Email, password)))
 		equal(r.T, "his id on coming back", r.member(r.olga, "adam", admin).ID, adam.ID)

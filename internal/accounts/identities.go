@@ -39,13 +39,13 @@ func (o *OIDC) signIn(ctx context.Context, f flow, who identity) (out SessionTok
 
 // accountOf never matches by address: an account that has it may have been made by anyone who can invite.
 func (o *OIDC) accountOf(ctx context.Context, tx *store.Tx, f flow, who identity) (string, error) {
-	known, err := store.First(column(ctx, tx, `SELECT account FROM oidc_identities WHERE issuer = $1 AND subject = $2`, o.Issuer, who.Subject))
+	known, err := store.First(store.Texts(ctx, tx, `SELECT account FROM oidc_identities WHERE issuer = $1 AND subject = $2`, o.Issuer, who.Subject))
 	if orElse(err, nil) != nil {
 		return "", err
 	}
 	account := known
 	if f.Session != "" {
-		account, err = store.First(column(ctx, tx, `SELECT a.id FROM sessions s JOIN accounts a ON a.id = s.account
+		account, err = store.First(store.Texts(ctx, tx, `SELECT a.id FROM sessions s JOIN accounts a ON a.id = s.account
 			WHERE s.id = $1 AND s.expires_at > $2 AND a.email = $3`, f.Session, now(), who.Email))
 		if err != nil {
 			return "", orElse(err, fault.New(fault.Forbidden, "the provider knows you as %s, and you are not signed in here with that address", who.Email))
@@ -90,7 +90,7 @@ func (o *OIDC) joinByDomain(ctx context.Context, tx *store.Tx, account string, w
 	if !slices.Contains(o.Domains, domain) || !o.accounts.Workspaces.HasWorkspace(o.Workspace) {
 		return nil
 	}
-	barred, err := column(ctx, tx, `SELECT account FROM former_members WHERE workspace = $1 AND account IN (SELECT id FROM accounts WHERE id = $2 OR email = $3)
+	barred, err := store.Texts(ctx, tx, `SELECT account FROM former_members WHERE workspace = $1 AND account IN (SELECT id FROM accounts WHERE id = $2 OR email = $3)
 		UNION SELECT account FROM members WHERE workspace = $1 AND account IN (SELECT id FROM accounts WHERE id = $2 OR email = $3)`, o.Workspace, account, who.Email)
 	if err != nil || len(barred) > 0 {
 		return err

@@ -161,7 +161,7 @@ func (s *Service) reset(ctx context.Context, tx *store.Tx, l link, hash string) 
 	if err := s.setPassword(ctx, tx, "password", l.account, l.Email, hash, ""); err != nil {
 		return err
 	}
-	workspaces, err := column(ctx, tx, `SELECT workspace FROM members WHERE account = $1`, l.account)
+	workspaces, err := store.Texts(ctx, tx, `SELECT workspace FROM members WHERE account = $1`, l.account)
 	if err != nil {
 		return err
 	}

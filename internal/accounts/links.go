@@ -77,6 +77,6 @@ func findLink(ctx context.Context, q store.Querier, code string, kinds ...string
 
 // spend uses the link up, unless someone else just has.
 func (l *link) spend(ctx context.Context, tx *store.Tx) error {
-	_, err := store.First(column(ctx, tx, `DELETE FROM account_links WHERE id = $1 RETURNING id`, l.ID))
+	_, err := store.First(store.Texts(ctx, tx, `DELETE FROM account_links WHERE id = $1 RETURNING id`, l.ID))
 	return orElse(err, errDeadLink)
 }

@@ -42,7 +42,7 @@ func (s *Service) CreateMCPSecret(ctx context.Context, actor Actor, in MCPSecret
 		role = ""
 	}
 	return made, secret, s.change(ctx, actor, func(ctx context.Context, tx *store.Tx) error {
-		switch names, err := column(ctx, tx, `SELECT name FROM mcp_secrets WHERE workspace = $1 AND learner = $2`, actor.Workspace, actor.ID); {
+		switch names, err := store.Texts(ctx, tx, `SELECT name FROM mcp_secrets WHERE workspace = $1 AND learner = $2`, actor.Workspace, actor.ID); {
 		case err != nil:
 			return err
 		case slices.Contains(names, made.Name):

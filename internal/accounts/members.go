@@ -143,7 +143,7 @@ func (s *Service) release(ctx context.Context, tx *store.Tx, actor auth.Learner,
 		creator IN (SELECT '`+keyUser+`' || id FROM api_keys WHERE workspace = $1 AND creator = $2))`, actor.Workspace, member.ID); err != nil {
 		return err
 	}
-	lowered, err := column(ctx, tx, `UPDATE api_keys SET role = $3 WHERE workspace = $1 AND creator = $2 AND `+keys+` RETURNING '`+keyUser+`' || id`,
+	lowered, err := store.Texts(ctx, tx, `UPDATE api_keys SET role = $3 WHERE workspace = $1 AND creator = $2 AND `+keys+` RETURNING '`+keyUser+`' || id`,
 		actor.Workspace, member.ID, next)
 	s.endConversations(ctx, tx, actor.Workspace, append(lowered, member.ID), message)
 	return err

@@ -58,7 +58,7 @@ func (s *Service) guess(ctx context.Context, address, email, password string) (h
 
 // holder finds the account that has this address and password.
 func holder(ctx context.Context, q store.Querier, email, hash string) (string, error) {
-	return store.First(column(ctx, q, `SELECT id FROM accounts WHERE email = $1 AND password = $2 AND password <> ''`, email, hash))
+	return store.First(store.Texts(ctx, q, `SELECT id FROM accounts WHERE email = $1 AND password = $2 AND password <> ''`, email, hash))
 }
 
 // holderOrNew makes the account if there is none with this address and password.

@@ -207,7 +207,7 @@ func (s *Service) RevokeSession(ctx context.Context, actor Actor, id string) err
 // endSessions ends those that match a condition on $2. A conversation does not
 // know which session began it, so all the account's in those workspaces end.
 func (s *Service) endSessions(ctx context.Context, tx *store.Tx, account, condition, id string) (found bool, _ error) {
-	workspaces, err := column(ctx, tx, `DELETE FROM sessions WHERE account = $1 AND `+condition+` RETURNING workspace`, account, id)
+	workspaces, err := store.Texts(ctx, tx, `DELETE FROM sessions WHERE account = $1 AND `+condition+` RETURNING workspace`, account, id)
 	slices.Sort(workspaces)
 	for _, workspace := range slices.Compact(workspaces) {
 		s.endConversations(ctx, tx, workspace, []string{account}, "One of your sessions was ended.")

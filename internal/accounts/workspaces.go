@@ -29,7 +29,7 @@ type WorkspaceInfo struct {
 
 // Workspace describes one that exists.
 func (s *Service) Workspace(ctx context.Context, name string) (WorkspaceInfo, error) {
-	title, err := store.First(column(ctx, s.DB, `SELECT title FROM workspaces WHERE name = $1`, name))
+	title, err := store.First(store.Texts(ctx, s.DB, `SELECT title FROM workspaces WHERE name = $1`, name))
 	return WorkspaceInfo{Name: name, Title: cmp.Or(title, name), Declared: slices.Contains(s.Declared, name)}, orElse(err, nil)
 }
 
@@ -88,7 +88,7 @@ func (s *Service) create(ctx context.Context, tx *store.Tx, creator auth.Learner
 }
 
 func operators(ctx context.Context, q store.Querier) ([]string, error) {
-	return column(ctx, q, `SELECT id FROM accounts WHERE operator`)
+	return store.Texts(ctx, q, `SELECT id FROM accounts WHERE operator`)
 }
 
 // adoptDeclared makes the operators the owners of each declared workspace that has none.
@@ -97,7 +97,7 @@ func (s *Service) adoptDeclared(ctx context.Context, tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	owned, err := column(ctx, tx, `SELECT DISTINCT workspace FROM members WHERE role = 'owner'`)
+	owned, err := store.Texts(ctx, tx, `SELECT DISTINCT workspace FROM members WHERE role = 'owner'`)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // Bus reaches the listeners in this process and, once it has a Relay, those on
@@ -117,8 +119,5 @@ func (b *Bus) Poll(ctx context.Context) {
 }
 
 func (s *Subscription) wake() {
-	select {
-	case s.Changed <- struct{}{}:
-	default:
-	}
+	wake.Signal(s.Changed)
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 const (
@@ -141,10 +143,7 @@ func (r *Relay) reconsider(topic string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.unsure[topic] = struct{}{}
-	select {
-	case r.changed <- struct{}{}:
-	default:
-	}
+	wake.Signal(r.changed)
 }
 
 // channels says what to start and stop listening to. With afresh, nothing is listened to yet.

@@ -74,13 +74,6 @@ func (s *Service) run(ctx context.Context) {
 	}
 }
 
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 // midnight is when the daily caps next reset.
 func midnight(now time.Time) time.Time { return now.UTC().Truncate(day).Add(day) }
 

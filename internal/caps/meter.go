@@ -11,6 +11,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // Meter counts what one call, text reply or agent uses. Only Close and a model's
@@ -95,7 +96,7 @@ func (m *Meter) Add(provider string, used llm.Usage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.count(m.line(provider), entry{input: max(used.InputTokens, 0), output: max(used.OutputTokens, 0), audioMS: max(int64(used.AudioSeconds*1000), 0)})
-	signal(m.changed)
+	wake.Signal(m.changed)
 }
 
 // SetVoice says whose minutes run from now on. While it is empty, none do.
@@ -194,6 +195,6 @@ func (m *Meter) refresh(ctx context.Context, r *reader) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.standing, m.known = st, stored
-	signal(m.changed)
+	wake.Signal(m.changed)
 	return nil
 }

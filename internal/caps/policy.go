@@ -112,7 +112,7 @@ func (s *Service) Set(ctx context.Context, admin auth.Learner, site string, chos
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		target := admin.Workspace
 		if site != "" {
-			target, err = store.First(store.All(ctx, tx, func(id *string) []any { return []any{id} },
+			target, err = store.First(store.Texts(ctx, tx,
 				`SELECT id FROM sites WHERE workspace = $1 AND id = $2`, admin.Workspace, site))
 			if err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // OpenCall takes a slot for a call, or says which cap is in the way. The call that
@@ -75,7 +76,7 @@ func (s *Service) free(slot string) {
 	s.mu.Lock()
 	s.freed = append(s.freed, slot)
 	s.mu.Unlock()
-	signal(s.wake)
+	wake.Signal(s.wake)
 }
 
 // writeSlots deletes the slots that were given back, and then makes change, if there is one.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 const (
@@ -54,7 +55,7 @@ func (n *Node) keepBeating() {
 		}
 	})
 	h := &heartbeat{Node: n}
-	for ok := true; ok; ok = sleep(n.ctx, n.timing.Beat) {
+	for ok := true; ok; ok = wake.After(n.ctx, n.timing.Beat) {
 		n.pulse()
 		r, err := h.beat()
 		// A row with no term is from a join that was stored, but reported a failure.

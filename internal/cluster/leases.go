@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // retryAfter is the pause before a busy lease or an unreachable node is tried again.
@@ -138,7 +139,7 @@ func (n *Node) Lock(ctx context.Context, name string) (unlock func(), _ error) {
 		if err != nil || holder == "" {
 			return lease.Release, err
 		}
-		if time.Now().After(giveUp) || !sleep(ctx, retryAfter) {
+		if time.Now().After(giveUp) || !wake.After(ctx, retryAfter) {
 			return nil, ErrNoAnswer
 		}
 	}

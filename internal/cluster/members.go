@@ -14,6 +14,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // member is a row of the nodes table.
@@ -73,7 +74,7 @@ func (n *Node) outwaitRivals(ctx context.Context) error {
 			n.peers.outwaited = rivals
 			return nil
 		}
-		if !sleep(ctx, n.timing.Beat) {
+		if !wake.After(ctx, n.timing.Beat) {
 			return ctx.Err()
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // patience is how long a node waits for another: long enough for a dead one to be buried.
@@ -89,7 +90,7 @@ func (m Method[In, Out]) On(ctx context.Context, node string, in In) (out Out, _
 			return out, a.Refusal
 		case err == nil:
 			return a.Out, nil
-		case notSent && sleep(ctx, retryAfter):
+		case notSent && wake.After(ctx, retryAfter):
 		case notSent && p.present.Err() != nil:
 			return out, ErrGone
 		default:

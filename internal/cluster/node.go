@@ -192,21 +192,3 @@ func derive(key []byte, purpose string, size int) []byte {
 }
 
 func serviceOf(key []byte) string { return hex.EncodeToString(derive(key, "service", 6)) }
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// nudge signals on a channel with room for one.
-func nudge(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

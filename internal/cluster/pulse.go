@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"time"
+
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // Redis promises no delivery, so each node sends a pulse through it with every
@@ -62,7 +64,7 @@ func (n *Node) watchPulses() {
 			}
 			if doubt && n.InTouch() {
 				doubt = false
-				nudge(poll)
+				wake.Signal(poll)
 			}
 		case <-n.ctx.Done():
 			return

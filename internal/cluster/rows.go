@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // OnOrphans registers how to close the open rows that carry a node's id. It runs
@@ -42,7 +43,7 @@ func (n *Node) whileMember(ctx context.Context, tx *store.Tx, query string, args
 func (n *Node) Insist(ctx context.Context, key string, change func(context.Context, *store.Tx) error) error {
 	for {
 		err := n.db.WriteFor(ctx, key, change)
-		if !errors.Is(err, store.ErrAway) || !sleep(ctx, min(n.timing.Beat, time.Second/2)) {
+		if !errors.Is(err, store.ErrAway) || !wake.After(ctx, min(n.timing.Beat, time.Second/2)) {
 			return err
 		}
 	}

@@ -40,7 +40,7 @@ func needsKey(err error) bool {
 }
 
 func (s *Service) loadKey(ctx context.Context, q store.Querier) ([]byte, error) {
-	sealed, err := store.First(store.All(ctx, q, func(sealed *string) []any { return []any{sealed} }, `SELECT sealed FROM lti_keys WHERE id = $1`, keyID))
+	sealed, err := store.First(store.Texts(ctx, q, `SELECT sealed FROM lti_keys WHERE id = $1`, keyID))
 	if err != nil {
 		return nil, err
 	}

@@ -188,12 +188,9 @@ func (s *Service) Launch(ctx context.Context, p Platform, form url.Values) (nonc
 		if _, err := tx.ExecContext(ctx, `DELETE FROM lti_launches WHERE expires_at < $1`, time.Now().Add(-launchWindow).UnixMicro()); err != nil {
 			return err
 		}
-		inserted, err := tx.ExecContext(ctx, `INSERT INTO lti_launches (nonce, site, epoch, learner, expires_at) VALUES ($1, $2, $3, $4, $5)
+		n, err := tx.Change(ctx, `INSERT INTO lti_launches (nonce, site, epoch, learner, expires_at) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (nonce) DO NOTHING`, login.ID, p.ID, p.site.Epoch(), string(person), login.ExpiresAt.UnixMicro())
-		if err != nil {
-			return err
-		}
-		if n, err := inserted.RowsAffected(); err != nil || n == 1 {
+		if err != nil || n == 1 {
 			return err
 		}
 		return refuse("this launch has already been used")
@@ -207,7 +204,7 @@ func (s *Service) Finish(ctx context.Context, p Platform, nonce, proof string) (
 	}
 	var person sites.Person
 	err := s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		person, err = store.First(store.All(ctx, tx, func(p *sites.Person) []any { return []any{sites.JSON{Target: p}} },
+		person, err = store.First(store.All(ctx, tx, func(p *sites.Person) []any { return []any{store.JSON{Of: p}} },
 			`SELECT learner FROM lti_launches WHERE nonce = $1 AND site = $2 AND epoch = $3 AND learner <> '' AND expires_at > $4`,
 			nonce, p.ID, p.site.Epoch(), time.Now().UnixMicro()))
 		if err == nil {

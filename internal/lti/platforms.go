@@ -68,7 +68,7 @@ func platform(site sites.Site, r Registration) Platform {
 }
 
 func registration(ctx context.Context, q store.Querier, id string) (Registration, error) {
-	return store.First(store.All(ctx, q, func(r *Registration) []any { return []any{sites.JSON{Target: r}} },
+	return store.First(store.All(ctx, q, func(r *Registration) []any { return []any{store.JSON{Of: r}} },
 		`SELECT registration FROM lti_platforms WHERE site = $1`, id))
 }
 

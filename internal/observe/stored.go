@@ -120,17 +120,9 @@ func closeOrphans(ctx context.Context, tx *store.Tx, node string) error {
 	return err
 }
 
-// jsonColumn scans a column of JSON.
-type jsonColumn struct{ into any }
-
-func (c jsonColumn) Scan(column any) error {
-	text, _ := column.(string)
-	return json.Unmarshal([]byte(text), c.into)
-}
-
 // Calls lists a workspace's calls, newest first. A live one's length and frames are up to a minute old.
 func (o *Observer) Calls(ctx context.Context, workspace string, page store.Page) ([]CallSummary, error) {
-	return store.All(ctx, o.db, func(s *CallSummary) []any { return []any{jsonColumn{s}, &s.Reason} },
+	return store.All(ctx, o.db, func(s *CallSummary) []any { return []any{store.JSON{Of: s}, &s.Reason} },
 		`SELECT summary, reason FROM timelines WHERE workspace = $1 AND id < $2 ORDER BY id DESC LIMIT $3`, workspace, page.Cursor(), page.Limit)
 }
 
@@ -140,7 +132,7 @@ var errNoTimeline = fmt.Errorf("call %w", store.ErrNotFound)
 func (o *Observer) Timeline(ctx context.Context, workspace, id string) (CallTimeline, error) {
 	var node string
 	stored, err := store.First(store.All(ctx, o.db, func(t *CallTimeline) []any {
-		return []any{jsonColumn{&t.CallSummary}, jsonColumn{&t.Marks}, &t.Reason, &node}
+		return []any{store.JSON{Of: &t.CallSummary}, store.JSON{Of: &t.Marks}, &t.Reason, &node}
 	}, `SELECT summary, marks, reason, node FROM timelines WHERE workspace = $1 AND id = $2`, workspace, id))
 	unstored := errors.Is(err, store.ErrNotFound)
 	if !unstored && (err != nil || stored.Reason != "") {

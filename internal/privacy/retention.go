@@ -9,6 +9,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/store"
+	"github.com/sayso-voice/sayso/internal/wake"
 )
 
 // batch is how many rows one transaction deletes: a few milliseconds of a call's wait.
@@ -19,7 +20,7 @@ const batch = 100
 func (s *Service) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	repeat := func(first, period time.Duration, work func(context.Context) error) {
-		for wait := first; pause(ctx, wait) == nil; wait = period {
+		for wait := first; wake.After(ctx, wait); wait = period {
 			if err := work(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrAway) {
 				s.Log.Error("could not delete what is due", "error", err)
 			}
@@ -29,14 +30,6 @@ func (s *Service) Run(ctx context.Context) {
 	// The first minute lets an operator who mistyped a period stop the server.
 	loops.Go(func() { repeat(time.Minute, time.Hour, s.Expire) })
 	loops.Wait()
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }
 
 // Expire deletes all that has outlived its period.
@@ -83,11 +76,8 @@ func (s *Service) report(records string, n int64) {
 // deleteAll repeats a statement until it deletes nothing.
 func (s *Service) deleteAll(ctx context.Context, key, statement string, args ...any) (total int64, _ error) {
 	for n := int64(1); n > 0; total += n {
-		err := s.gently(ctx, key, func(ctx context.Context, tx *store.Tx) error {
-			result, err := tx.ExecContext(ctx, statement, args...)
-			if err == nil {
-				n, err = result.RowsAffected()
-			}
+		err := s.gently(ctx, key, func(ctx context.Context, tx *store.Tx) (err error) {
+			n, err = tx.Change(ctx, statement, args...)
 			return err
 		})
 		if err != nil {
@@ -103,7 +93,8 @@ func (s *Service) gently(ctx context.Context, key string, change func(context.Co
 	if err := s.DB.WriteFor(ctx, key, change); err != nil {
 		return err
 	}
-	return pause(ctx, time.Since(began))
+	wake.After(ctx, time.Since(began))
+	return ctx.Err()
 }
 
 // idleThreads have had no message, tool call or activity since id $1, and no call is on them at time $2.

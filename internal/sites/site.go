@@ -70,18 +70,9 @@ func New(engine *realtime.Engine, secrets *vault.Vault, secretKey []byte, keys *
 	return &Service{Keys: keys, db: engine.DB, vault: secrets, engine: engine, key: key}, err
 }
 
-// JSON scans a column of JSON into target.
-type JSON struct{ Target any }
-
-// Scan implements sql.Scanner.
-func (j JSON) Scan(column any) error {
-	text, _ := column.(string)
-	return json.Unmarshal([]byte(text), j.Target)
-}
-
 func query(ctx context.Context, q store.Querier, where string, args ...any) ([]Site, error) {
 	return store.All(ctx, q, func(s *Site) []any {
-		return []any{&s.ID, &s.Workspace, &s.Kind, &s.Declared, JSON{&s.SiteSettings}, &s.sealed, &s.epoch, store.Time(&s.CreatedAt)}
+		return []any{&s.ID, &s.Workspace, &s.Kind, &s.Declared, store.JSON{Of: &s.SiteSettings}, &s.sealed, &s.epoch, store.Time(&s.CreatedAt)}
 	}, `SELECT id, workspace, kind, declared, settings, secret, epoch, created_at FROM sites WHERE `+where, args...)
 }
 

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
 	"errors"
 	"time"
 )
@@ -72,6 +74,27 @@ func (m micros) Scan(column any) error {
 	}
 	*m.t = time.UnixMicro(n).UTC()
 	return nil
+}
+
+// JSON is a column that holds *Of as JSON, or "" in place of null. It is both scanned and written.
+type JSON struct{ Of any }
+
+// Scan implements sql.Scanner.
+func (j JSON) Scan(column any) error {
+	var text sql.NullString
+	if err := text.Scan(column); err != nil || text.String == "" {
+		return err
+	}
+	return json.Unmarshal([]byte(text.String), j.Of)
+}
+
+// Value implements driver.Valuer.
+func (j JSON) Value() (driver.Value, error) {
+	encoded, err := json.Marshal(j.Of)
+	if string(encoded) == "null" {
+		return "", err
+	}
+	return string(encoded), err
 }
 
 // Now is the present, as exactly as a time column holds it.

@@ -13,7 +13,7 @@ import (
 )
 
 // queryArgument says which argument of a call is SQL.
-var queryArgument = map[string]int{"ExecContext": 1, "QueryContext": 1, "QueryRowContext": 1, "PrepareContext": 1, "ExecAll": 1, "Texts": 2, "All": 3}
+var queryArgument = map[string]int{"ExecContext": 1, "QueryContext": 1, "QueryRowContext": 1, "PrepareContext": 1, "Change": 1, "ExecAll": 1, "Texts": 2, "All": 3}
 
 // unknown stands in a query for a part that only running the code would give.
 const unknown = "\x00"

@@ -24,6 +24,15 @@ func (tx *Tx) NextSeq(ctx context.Context, threadID string) (seq int64, err erro
 	return seq, err
 }
 
+// Change runs a statement, and returns how many rows it changed.
+func (tx *Tx) Change(ctx context.Context, statement string, args ...any) (rows int64, _ error) {
+	result, err := tx.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 // ExecAll runs several statements that take the same arguments.
 func (tx *Tx) ExecAll(ctx context.Context, statements []string, args ...any) error {
 	for _, statement := range statements {

@@ -181,11 +181,8 @@ func (s *Service) Refused(ctx context.Context, a Account, access string, respons
 // Disconnect forgets an account's tokens.
 func (s *Service) Disconnect(ctx context.Context, actor auth.Learner, a Account, name string) error {
 	return s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		deleted, err := tx.ExecContext(ctx, `DELETE FROM oauth_grants`+ofAccount, a.Workspace, a.key(), a.User)
-		if err != nil {
-			return err
-		}
-		if n, err := deleted.RowsAffected(); err != nil || n == 0 {
+		n, err := tx.Change(ctx, `DELETE FROM oauth_grants`+ofAccount, a.Workspace, a.key(), a.User)
+		if err != nil || n == 0 {
 			return err
 		}
 		return audit.Record(ctx, tx, actor, "connection.delete", name, map[string]any{"shared": a.User == ""})
@@ -196,7 +193,7 @@ func (s *Service) Disconnect(ctx context.Context, actor auth.Learner, a Account,
 // those under a day old, which may be for a connector that is yet to be saved.
 func (s *Service) Prune(ctx context.Context, workspace string, kept []Server) error {
 	before := store.Now().Add(-24 * time.Hour).UnixMicro()
-	keys, err := store.All(ctx, s.DB, func(key *string) []any { return []any{key} },
+	keys, err := store.Texts(ctx, s.DB,
 		`SELECT DISTINCT server FROM oauth_grants WHERE workspace = $1 AND created_at < $2`, workspace, before)
 	for _, key := range keys {
 		if !slices.ContainsFunc(kept, func(server Server) bool { return server.key() == key }) {

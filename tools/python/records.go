@@ -2,7 +2,6 @@ package python
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -48,13 +47,8 @@ type record struct {
 	rules               PythonRules
 }
 
-// Scan reads the rules column.
-func (r *record) Scan(column any) error {
-	return json.Unmarshal(fmt.Appendf(nil, "%s", column), &r.rules)
-}
-
 func recordFields(r *record) []any {
-	return []any{&r.id, &r.workspace, &r.name, &r.version, &r.revision, r}
+	return []any{&r.id, &r.workspace, &r.name, &r.version, &r.revision, store.JSON{Of: &r.rules}}
 }
 
 const recordColumns = `id, workspace, name, python_tools.version, revision, rules`

@@ -141,11 +141,8 @@ func put(ctx context.Context, tx *store.Tx, admin auth.Learner, old, next record
 		action, values = "python_tool.update", append(values, old.revision, string(oldRules))
 		statement = `UPDATE python_tools SET name = $3, version = $4, revision = $5, rules = $6 WHERE id = $1 AND workspace = $2 AND revision = $7 AND rules = $8`
 	}
-	written, err := tx.ExecContext(ctx, statement, values...)
-	if err != nil {
-		return err
-	}
-	if n, err := written.RowsAffected(); err != nil || n == 0 {
+	n, err := tx.Change(ctx, statement, values...)
+	if err != nil || n == 0 {
 		return cmp.Or[error](err, errChanged)
 	}
 	if next.version != old.version {
