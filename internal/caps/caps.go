@@ -36,6 +36,7 @@ type Service struct {
 	mu     sync.Mutex
 	meters map[*Meter]struct{} // open, or with something left to store
 	freed  []string            // slots that are still in the database
+	doubts []batch             // whose commits got no answer
 }
 
 // New starts the service.

@@ -157,14 +157,42 @@ func TestDefaultsBindPeopleAndSpareScripts(t *testing.T) {
 }
 
 func TestVisitorsLeaveHalfForThoseWhoSignIn(t *testing.T) {
-	s := node(t, open(t, t.TempDir()), config.Caps{Site: config.Cap{DailyTokens: 100}})
-	member := auth.Learner{Workspace: "school", ID: "ada", Site: "portal"}
-	visitor := auth.Learner{Workspace: "school", ID: "visitor", Site: "portal", Terms: &auth.Terms{Visitor: &config.AnonymousCaps{}}}
-	m := s.Open(visitor, "tutor")
-	m.Add("model", llm.Usage{InputTokens: 50})
-	m.Close()
-	wantRefusal(t, s.CheckTokens(t.Context(), visitor), "the anonymous visitors' cap of 50 tokens")
-	must(0, s.CheckTokens(t.Context(), member))
+	s := node(t, open(t, t.TempDir()), config.Caps{Site: config.Cap{DailyTokens: 100}, Workspace: config.Cap{DailyTokens: 160}})
+	visitor := func(site string) auth.Learner {
+		return auth.Learner{Workspace: "school", ID: "visitor:" + site, Site: site, Terms: &auth.Terms{Visitor: &config.AnonymousCaps{}}}
+	}
+	spend := func(site string, tokens int64) {
+		must(0, s.CheckTokens(t.Context(), visitor(site)))
+		m := s.Open(visitor(site), "tutor")
+		m.Add("model", llm.Usage{InputTokens: tokens})
+		m.Close()
+	}
+	spend("portal", 50)
+	wantRefusal(t, s.CheckTokens(t.Context(), visitor("portal")), "the anonymous visitors' cap of 50 tokens")
+	spend("library", 30)
+	wantRefusal(t, s.CheckTokens(t.Context(), visitor("shop")), "the anonymous visitors' cap of 80 tokens")
+	must(0, s.CheckTokens(t.Context(), auth.Learner{Workspace: "school", ID: "ada", Site: "portal"}))
+}
+
+func TestUsageWhoseCommitIsInDoubtCountsOnce(t *testing.T) {
+	t.Parallel()
+	cable := services.NewCable(t, services.Postgres(t))
+	synctest.Test(t, func(t *testing.T) {
+		s := node(t, open(t, cable.URL), config.Caps{})
+		m := s.Open(learner("ada"), "tutor")
+		m.Add("model", llm.Usage{InputTokens: 10})
+		cable.CutAtCommit("INSERT INTO usage_days")
+		if err := s.store(t.Context(), []*Meter{m}); !errors.Is(err, store.ErrInDoubt) {
+			t.Fatalf("the write ended in %v", err)
+		}
+		m.Add("model", llm.Usage{InputTokens: 1})
+		m.Close()
+		cable.SetCut(false)
+		time.Sleep(2 * settleEvery)
+		if got := must(s.Caps(t.Context(), "school")).Used.Tokens; got != 11 {
+			t.Errorf("%d tokens were counted, want 11", got)
+		}
+	})
 }
 
 func TestALateCountDoesNotBringBackAnErasedLearner(t *testing.T) {

@@ -86,9 +86,11 @@ func (p policy) scopes(l auth.Learner) []scope {
 	if visitor := l.Terms.Anonymous(); visitor != nil {
 		all[0].kind, all[0].Cap = ofVisitor, config.Cap{Calls: 1, CallSeconds: visitor.CallSeconds}.Within(caps.Learner)
 		// Anyone can be a visitor, so half of each day is kept for those who sign in.
-		whole := caps.Site.Within(caps.Workspace)
-		all = append(all, scope{holder: visitorsOf(l.Workspace, l.Site), kind: ofVisitors,
-			Cap: config.Cap{Calls: visitor.Calls, DailyMinutes: (whole.DailyMinutes + 1) / 2, DailyTokens: (whole.DailyTokens + 1) / 2}})
+		half := func(whole config.Cap, calls int) config.Cap {
+			return config.Cap{Calls: calls, DailyMinutes: (whole.DailyMinutes + 1) / 2, DailyTokens: (whole.DailyTokens + 1) / 2}
+		}
+		all = append(all, scope{holder: visitorsOf(l.Workspace, l.Site), kind: ofVisitors, Cap: half(caps.Site.Within(caps.Workspace), visitor.Calls)},
+			scope{holder: holder{workspace: l.Workspace, pool: "visitors"}, kind: ofVisitors, Cap: half(caps.Workspace, 0)})
 	}
 	if l.Site != "" {
 		all = append(all, scope{holder: siteOf(l.Workspace, l.Site), kind: ofSite, Cap: caps.Site})

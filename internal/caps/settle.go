@@ -1,14 +1,12 @@
 package caps
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/sayso-voice/sayso/internal/privacy"
 	"github.com/sayso-voice/sayso/internal/store"
 )
 
@@ -17,6 +15,9 @@ const metersPerWrite = 32
 
 // settle stores every meter's count, and brings each up to date with the others'.
 func (s *Service) settle(ctx context.Context) error {
+	if err := s.resolveDoubts(ctx); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	meters := slices.Collect(maps.Keys(s.meters))
 	s.mu.Unlock()
@@ -47,20 +48,10 @@ func (m *Meter) inCall() bool {
 	return m.slot != ""
 }
 
-// posting is an entry on its way to the database.
-type posting struct {
-	entry
-	meter *Meter
-	line  *line
-	// erased keeps it out of the rows that name its learner.
-	erased bool
-}
-
 // store writes what the meters have counted since it last did, and forgets those that are closed.
 func (s *Service) store(ctx context.Context, meters []*Meter) (err error) {
 	now := time.Now()
 	var postings []posting
-	var closed []*Meter
 	for _, m := range meters {
 		m.mu.Lock()
 		m.countTime(now)
@@ -68,9 +59,6 @@ func (s *Service) store(ctx context.Context, meters []*Meter) (err error) {
 			if l.unstored != (entry{}) {
 				postings, l.unstored = append(postings, posting{entry: l.unstored, meter: m, line: l}), entry{}
 			}
-		}
-		if m.closed {
-			closed = append(closed, m)
 		}
 		m.mu.Unlock()
 	}
@@ -84,99 +72,62 @@ func (s *Service) store(ctx context.Context, meters []*Meter) (err error) {
 			return nil
 		})
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if errors.Is(err, store.ErrInDoubt) {
+		s.doubts = append(s.doubts, batch{postings, err})
+	} else {
+		s.book(postings, err == nil)
+	}
+	for _, m := range meters {
+		if m.spent() {
+			delete(s.meters, m)
+		}
+	}
+	return err
+}
+
+// spent reports that the meter is closed and has nothing left to store.
+func (m *Meter) spent() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.closed && !slices.ContainsFunc(m.lines, func(l *line) bool { return l.unstored != entry{} })
+}
+
+// book notes that postings were stored, or else gives them back to their meters. The caller holds s.mu.
+func (s *Service) book(postings []posting, stored bool) {
 	for _, p := range postings {
 		p.meter.mu.Lock()
-		if err == nil {
+		if stored {
 			p.meter.stored = p.meter.stored.plus(p.amount())
 		} else {
 			p.line.unstored.add(p.entry)
+			s.meters[p.meter] = struct{}{} // it may have been forgotten meanwhile
 		}
 		p.meter.mu.Unlock()
 	}
+}
+
+// batch is the postings of one write, and how that ended.
+type batch struct {
+	postings []posting
+	outcome  error
+}
+
+// resolveDoubts asks what became of unanswered commits, since counts that are stored again count twice.
+func (s *Service) resolveDoubts(ctx context.Context) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil {
-		for _, p := range postings {
-			s.meters[p.meter] = struct{}{} // its Close may have found nothing to store meanwhile
-		}
-		return err
-	}
-	for _, m := range closed {
-		delete(s.meters, m)
-	}
-	return nil
-}
-
-// markErased is needed since a meter stays open for as long as a tool runs, which can be well past an erasure.
-func markErased(ctx context.Context, tx *store.Tx, postings []posting, _ time.Time) (err error) {
-	for i := 0; err == nil && i < len(postings); i++ {
-		p := &postings[i]
-		p.erased, err = privacy.ErasedSince(ctx, tx, p.meter.learner, p.meter.opened)
-	}
-	return err
-}
-
-// postCounters, like postDays, takes rows in one order, so that two nodes cannot deadlock.
-func (s *Service) postCounters(ctx context.Context, tx *store.Tx, postings []posting, now time.Time) error {
-	sums := map[holder]amount{}
-	for _, p := range postings {
-		for _, scope := range (policy{Config: &s.config}).scopes(p.meter.learner) {
-			if !p.erased || scope.learner == "" {
-				sums[scope.holder] = sums[scope.holder].plus(p.amount())
-			}
-		}
-	}
-	err := dropEnded(ctx, tx, now)
-	for _, h := range slices.SortedFunc(maps.Keys(sums), holder.compare) {
-		if n := sums[h].callMS; n > 0 && err == nil {
-			_, _, err = h.add(ctx, tx, callMSCounter, n, midnight(now))
-		}
-		if n := sums[h].tokens; n > 0 && err == nil {
-			_, _, err = h.add(ctx, tx, tokenCounter, n, midnight(now))
-		}
-	}
-	return err
-}
-
-func postLines(ctx context.Context, tx *store.Tx, postings []posting, now time.Time) error {
-	for _, p := range postings {
-		if p.erased {
-			continue
-		}
-		m := p.meter
-		_, err := tx.ExecContext(ctx, `INSERT INTO usage (id, workspace, learner, assistant, provider, input_tokens, output_tokens, audio_ms, call_ms,
-			started_at, ended_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO UPDATE SET
-			input_tokens = usage.input_tokens + $6, output_tokens = usage.output_tokens + $7,
-			audio_ms = usage.audio_ms + $8, call_ms = usage.call_ms + $9, ended_at = $11`,
-			p.line.id, m.learner.Workspace, m.learner.ID, m.assistant, p.line.provider, p.input, p.output, p.audioMS, p.callMS, p.line.startedAt.UnixMicro(), now.UnixMicro())
+	doubts := s.doubts // others only append
+	s.mu.Unlock()
+	for _, b := range doubts {
+		stored, err := s.db.Stored(ctx, b.outcome)
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func postDays(ctx context.Context, tx *store.Tx, postings []posting, now time.Time) error {
-	type group struct{ workspace, assistant, provider string }
-	sums := map[group]entry{}
-	for _, p := range postings {
-		g := group{p.meter.learner.Workspace, p.meter.assistant, p.line.provider}
-		sum := sums[g]
-		sum.add(p.entry)
-		sums[g] = sum
-	}
-	for _, g := range slices.SortedFunc(maps.Keys(sums), func(a, b group) int {
-		return cmp.Or(strings.Compare(a.workspace, b.workspace), strings.Compare(a.assistant, b.assistant), strings.Compare(a.provider, b.provider))
-	}) {
-		e := sums[g]
-		_, err := tx.ExecContext(ctx, `INSERT INTO usage_days (workspace, day, assistant, provider, call_ms, input_tokens, output_tokens, begun, joined)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (workspace, day, assistant, provider) DO UPDATE SET
-			call_ms = usage_days.call_ms + $5, input_tokens = usage_days.input_tokens + $6, output_tokens = usage_days.output_tokens + $7,
-			begun = usage_days.begun + $8, joined = usage_days.joined + $9`,
-			g.workspace, dayNumber(now), g.assistant, g.provider, e.callMS, e.input, e.output, e.begun, e.joined)
-		if err != nil {
-			return err
-		}
+		s.mu.Lock()
+		s.book(b.postings, stored)
+		s.doubts = s.doubts[1:]
+		s.mu.Unlock()
 	}
 	return nil
 }

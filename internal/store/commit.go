@@ -84,20 +84,33 @@ func (db *DB) confirm(ctx context.Context, t ticket) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	for ; ctx.Err() == nil; time.Sleep(pause) {
-		var stored bool
-		// Once its locks can be had, the transaction has ended one way or the other.
-		if _, err := db.ExecContext(ctx, t.locks); err != nil {
-			continue
-		}
-		if db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM write_receipts WHERE receipt = $1)`, t.receipt).Scan(&stored) != nil {
-			continue
-		}
-		if stored {
+		if stored, err := db.Stored(ctx, doubt{t}); stored {
 			return nil
+		} else if err == nil {
+			return outage{cause: errUnanswered}
 		}
-		return outage{cause: errUnanswered}
 	}
-	return fmt.Errorf("%w (%w)", ErrAway, ErrInDoubt)
+	return doubt{t}
+}
+
+// doubt is ErrInDoubt, with the means to resolve it.
+type doubt struct{ ticket } //nolint:errname // callers know it as ErrInDoubt
+
+func (doubt) Error() string   { return fmt.Sprintf("%v (%v)", ErrAway, ErrInDoubt) }
+func (doubt) Unwrap() []error { return []error{ErrAway, ErrInDoubt} }
+
+// Stored reports whether the write that returned outcome took effect. For ErrInDoubt it asks
+// the database, which knows for a day. That serves a change that must be neither lost nor repeated.
+func (db *DB) Stored(ctx context.Context, outcome error) (stored bool, err error) {
+	d, inDoubt := errors.AsType[doubt](outcome)
+	if !inDoubt {
+		return outcome == nil, nil
+	}
+	// Once its locks can be had, the transaction has ended one way or the other.
+	if _, err = db.ExecContext(ctx, d.locks); err == nil {
+		err = db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM write_receipts WHERE receipt = $1)`, d.receipt).Scan(&stored)
+	}
+	return stored, err
 }
 
 // dropReceipts removes those of connections that have long been idle or closed.

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/store"
@@ -83,6 +84,26 @@ func TestAnOutageIsAQuickFaultThatPasses(t *testing.T) {
 	if text := log.String(); !strings.Contains(text, "is away") || !strings.Contains(text, "is back") || strings.Contains(text, server.Password) {
 		t.Errorf("the log is:\n%s", text)
 	}
+}
+
+func TestAQueueForConnectionsIsNoOutage(t *testing.T) {
+	t.Parallel()
+	address := must(url.Parse(services.Postgres(t)))
+	address.RawQuery = strings.TrimPrefix(address.RawQuery+"&pool_max_conns=4", "&") // two of them read
+	synctest.Test(t, func(t *testing.T) {
+		ctx, db := t.Context(), open(t, address.String())
+		var log strings.Builder
+		db.ReportTo(slog.New(slog.NewTextHandler(&log, nil)))
+		for range 2 {
+			defer must(db.Conn(ctx)).Close()
+		}
+		if err := db.PingContext(ctx); !errors.Is(err, store.ErrAway) {
+			t.Errorf("a read with no connection free ended in %v", err)
+		}
+		if log.Len() > 0 {
+			t.Errorf("the queue was taken for an outage: %s", &log)
+		}
+	})
 }
 
 func TestACommitWithNoAnswerIsLookedUp(t *testing.T) {
