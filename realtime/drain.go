@@ -25,6 +25,13 @@ const (
 // Draining reports whether the node has stopped taking calls and messages.
 func (e *Engine) Draining() bool { return e.draining.Load() }
 
+// Busy reports whether a conversation or a plan's step is under way on this node.
+func (e *Engine) Busy() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.byLearner) > 0 || e.launched.Load() > 0
+}
+
 // Drain takes no more calls or messages, and gives what is under way until grace
 // ends to finish or move. It returns early if no other node can take calls. busy
 // reports work that is not a conversation's. Close follows it.
@@ -35,7 +42,7 @@ func (e *Engine) Drain(grace time.Duration, busy func() bool) {
 	}
 	e.Log.Info("draining", "grace", grace.String())
 	began := time.Now()
-	idle := func() bool { return len(e.allConversations()) == 0 && e.launched.Load() == 0 && !busy() }
+	idle := func() bool { return !e.Busy() && !busy() }
 	for checked := began; time.Since(began) < grace; time.Sleep(drainTick) {
 		if time.Since(began) >= drainNotice && idle() {
 			return

@@ -98,7 +98,7 @@ func (s *Service) change(ctx context.Context, actor Actor, write func(context.Co
 func (s *Service) endConversations(ctx context.Context, tx *store.Tx, workspace string, users []string, message string) {
 	tx.OnCommit(func() {
 		s.TokensEnded(workspace)
-		if err := s.EndConversations(ctx, workspace, func(l auth.Learner) bool { return slices.Contains(users, l.ID) }, message); err != nil {
+		if err := s.EndConversations(ctx, workspace, func(l auth.Learner) bool { return slices.ContainsFunc(users, l.Is) }, message); err != nil {
 			s.Log.Error("could not end a member's conversations", "workspace", workspace, "error", err)
 		}
 	})

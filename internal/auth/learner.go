@@ -3,6 +3,7 @@ package auth
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -52,6 +53,24 @@ func (l Learner) AdministersInPerson() bool {
 
 // Key identifies the learner across workspaces.
 func (l Learner) Key() string { return l.Workspace + "\x00" + l.ID }
+
+const previewPrefix = "preview:"
+
+// PreviewID is the user id under which an admin tries a site. A site's id has no colon.
+func PreviewID(site, admin string) string { return previewPrefix + site + ":" + admin }
+
+// Person returns the id of whoever is behind a user id: itself, or for a preview its admin's.
+func Person(id string) string {
+	if rest, isPreview := strings.CutPrefix(id, previewPrefix); isPreview {
+		if _, admin, _ := strings.Cut(rest, ":"); admin != "" {
+			return admin
+		}
+	}
+	return id
+}
+
+// Is reports whether the learner is that user, or a preview of theirs.
+func (l Learner) Is(user string) bool { return l.ID == user || Person(l.ID) == user }
 
 // Verifier returns a bearer token's learner, and when the token expires if it
 // does. A token that is no good gives a *fault.Error of kind Unauthorized.

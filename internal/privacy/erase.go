@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// noticePeriod is how often each node looks for erasures. They are announced in
+	// noticePeriod is how often a node with conversations looks for erasures. They are announced in
 	// the database, since a command has no other way to reach a server.
 	noticePeriod = 2 * time.Second
 	// noticeLife ends the notice of an erasure that was cut off.
@@ -39,12 +39,22 @@ func (s *Service) Erase(ctx context.Context, admin auth.Learner, user string) er
 	if !s.NoServer {
 		time.Sleep(noticePeriod + time.Second) // what a conversation stores as it ends must go too
 	}
-	if err := s.sweep(ctx, subject); err != nil {
+	tables, err := holders(ctx)
+	if err != nil {
+		return err
+	}
+	ids, err := s.aliases(ctx, tables, subject.Workspace, user)
+	for i := 0; err == nil && i < len(ids); i++ {
+		err = s.sweep(ctx, tables, auth.Learner{Workspace: subject.Workspace, ID: ids[i]})
+	}
+	if err != nil {
 		return err
 	}
 	err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := forget(ctx, tx, subject, held.Email); err != nil {
-			return err
+		for _, id := range ids {
+			if err := forget(ctx, tx, auth.Learner{Workspace: subject.Workspace, ID: id}, held.Email); err != nil {
+				return err
+			}
 		}
 		return audit.Record(ctx, tx, admin, "learner.erase", user, map[string]any{"records": held.Records})
 	})
@@ -73,8 +83,7 @@ func shutOut(ctx context.Context, tx *store.Tx, subject auth.Learner) error {
 }
 
 // sweep deletes the subject's rows in batches. Their children go by cascade.
-func (s *Service) sweep(ctx context.Context, subject auth.Learner) error {
-	tables, err := holders(ctx)
+func (s *Service) sweep(ctx context.Context, tables []*holder, subject auth.Learner) (err error) {
 	for i := 0; err == nil && i < len(tables); i++ {
 		h, size := tables[i], batch
 		if h.parent != nil || h.Name == "changes" {
@@ -113,10 +122,13 @@ func forget(ctx context.Context, tx *store.Tx, subject auth.Learner, email strin
 
 // heedNotices ends the conversations of those who are being erased.
 func (s *Service) heedNotices(ctx context.Context) error {
+	if !s.Busy() {
+		return nil
+	}
 	subjects, err := store.All(ctx, s.DB, func(l *auth.Learner) []any { return []any{&l.Workspace, &l.ID} },
 		`SELECT workspace, subject FROM erasures WHERE ends_at > $1`, store.Now().UnixMicro())
 	for i := 0; err == nil && i < len(subjects); i++ {
-		err = s.EndConversations(ctx, subjects[i].Workspace, func(l auth.Learner) bool { return l.ID == subjects[i].ID }, "Your data is being erased.")
+		err = s.EndConversations(ctx, subjects[i].Workspace, func(l auth.Learner) bool { return l.Is(subjects[i].ID) }, "Your data is being erased.")
 	}
 	return err
 }
@@ -124,8 +136,8 @@ func (s *Service) heedNotices(ctx context.Context) error {
 // ErasedSince reports whether a learner is being erased, or has been since id was made.
 // It belongs in each write that could bring back a row of theirs, however late it comes.
 func ErasedSince(ctx context.Context, tx *store.Tx, learner auth.Learner, id string) (erased bool, err error) {
-	err = tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM erasures WHERE workspace = $1 AND subject = $2 AND ends_at > $4)
-		OR EXISTS (SELECT 1 FROM changes WHERE workspace = $1 AND action = 'learner.erase' AND id > $3 AND target = $2)`,
-		learner.Workspace, learner.ID, id, store.Now().UnixMicro()).Scan(&erased)
+	err = tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM erasures WHERE workspace = $1 AND subject IN ($2, $5) AND ends_at > $4)
+		OR EXISTS (SELECT 1 FROM changes WHERE workspace = $1 AND action = 'learner.erase' AND id > $3 AND target IN ($2, $5))`,
+		learner.Workspace, learner.ID, id, store.Now().UnixMicro(), auth.Person(learner.ID)).Scan(&erased)
 	return erased, err
 }

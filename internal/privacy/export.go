@@ -45,6 +45,10 @@ func (s *Service) Export(ctx context.Context, w io.Writer, workspace, user strin
 	if err != nil {
 		return err
 	}
+	ids, err := s.aliases(ctx, tables, workspace, user)
+	if err != nil {
+		return err
+	}
 	identities, err := store.All(ctx, s.DB, func(i *identity) []any { return []any{&i.Issuer, &i.Subject} },
 		`SELECT issuer, subject FROM oidc_identities WHERE account = $2 AND account IN (SELECT account FROM members WHERE workspace = $1)`, workspace, user)
 	if err != nil {
@@ -56,13 +60,15 @@ func (s *Service) Export(ctx context.Context, w io.Writer, workspace, user strin
 	for _, h := range tables {
 		fmt.Fprintf(out, ",\n%q:[", h.Name)
 		between := "\n"
-		err := s.each(ctx, h, workspace, user, func(row []any) error {
-			_, err := out.Write(h.appendObject(append(out.AvailableBuffer(), between...), row))
-			between = ",\n"
-			return err
-		})
-		if err != nil {
-			return err
+		for _, id := range ids {
+			err := s.each(ctx, h, workspace, id, func(row []any) error {
+				_, err := out.Write(h.appendObject(append(out.AvailableBuffer(), between...), row))
+				between = ",\n"
+				return err
+			})
+			if err != nil {
+				return err
+			}
 		}
 		_ = out.WriteByte(']')
 	}

@@ -22,6 +22,8 @@ type Service struct {
 	Retention config.Retention
 	// EndConversations ends those of a workspace's learners who match.
 	EndConversations func(ctx context.Context, workspace string, match func(auth.Learner) bool, message string) error
+	// Busy reports whether this node has any to end.
+	Busy func() bool
 	// NoServer means that none is running, so no conversation can be.
 	NoServer bool
 	Log      *slog.Logger
@@ -70,6 +72,28 @@ func (h *holder) theirs() string {
 	return fmt.Sprintf(`%s IN (SELECT %s FROM %s WHERE %s)`, h.link.Column, h.link.Key, h.parent.Name, h.parent.theirs())
 }
 
+// aliases lists the ids that a user's rows are under: their own, and those of their previews.
+// The rows are asked, since a site may have been deleted.
+func (s *Service) aliases(ctx context.Context, tables []*holder, workspace, user string) ([]string, error) {
+	ids := []string{user}
+	for _, h := range tables {
+		if h.column != "learner" {
+			continue
+		}
+		// Unlike LIKE, a range of letters uses the index in any collation.
+		found, err := store.Texts(ctx, s.DB, `SELECT DISTINCT learner FROM `+h.Name+` WHERE workspace = $1 AND learner > 'preview' AND learner < 'previez'`, workspace)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range found {
+			if auth.Person(id) == user && !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids, nil
+}
+
 // Holding is what a workspace holds about one user.
 type Holding struct {
 	User    string           `json:"user"`
@@ -93,7 +117,11 @@ func (s *Service) Find(ctx context.Context, workspace, query string) ([]Holding,
 		if err != nil {
 			return nil, err
 		}
-		users = append(users, slices.DeleteFunc(byEmail, func(user string) bool { return user == query })...)
+		for _, id := range byEmail {
+			if user := auth.Person(id); !slices.Contains(users, user) {
+				users = append(users, user)
+			}
+		}
 	}
 	found := []Holding{}
 	for _, user := range users {
@@ -120,14 +148,21 @@ func (s *Service) holding(ctx context.Context, workspace, user string) (Holding,
 	if err != nil {
 		return held, err
 	}
+	ids, err := s.aliases(ctx, tables, workspace, user)
+	if err != nil {
+		return held, err
+	}
 	known := held.Email != ""
 	for _, h := range tables {
-		var n int64
-		if err := s.DB.QueryRowContext(ctx, `SELECT COUNT(*) FROM `+h.Name+` WHERE `+h.theirs(), workspace, user).Scan(&n); err != nil {
-			return held, err
-		}
-		if n > 0 {
-			held.Records[h.Name], known = n, known || h.Name != "changes" // which outlast an erasure
+		for _, id := range ids {
+			var n int64
+			if err := s.DB.QueryRowContext(ctx, `SELECT COUNT(*) FROM `+h.Name+` WHERE `+h.theirs(), workspace, id).Scan(&n); err != nil {
+				return held, err
+			}
+			if n > 0 {
+				held.Records[h.Name] += n
+				known = known || h.Name != "changes" // which outlast an erasure
+			}
 		}
 	}
 	if !known {

@@ -17,9 +17,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sayso-voice/sayso/approval"
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/backup"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/privacy"
+	"github.com/sayso-voice/sayso/internal/sites"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/store/storetest"
 )
@@ -187,6 +189,38 @@ func TestErasure(t *testing.T) {
 	}, released)
 }
 
+func TestErasureCoversAnAdminsPreviews(t *testing.T) {
+	once(t, func(s *scene) {
+		olga := s.setUpOperator()
+		adam := olga.addMember("adam@school.example", auth.RoleAdmin)
+		preview := func(admin *person, words string) (card string) {
+			var token sites.SiteToken
+			admin.must("POST", "/v1/admin/sites/partner/preview-token", nil, &token)
+			s.learner = s.holding(token.Token).Client
+			page := s.openTab(s.newThread(), "page")
+			page.ask(email, `{"to":"`+words+`"}`)
+			return page.card()
+		}
+		preview(olga, "her-aunt")
+		card := preview(adam, "his-uncle")
+		olga.must("DELETE", "/v1/admin/members/"+adam.ID, nil, nil)
+		s.wantApproval(card, approval.Cancelled, approval.NotRun)
+
+		var export json.RawMessage
+		olga.must("GET", "/v1/admin/learners/"+adam.ID+"/export", nil, &export)
+		equal(s, "the export has his preview alone", bytes.Contains(export, []byte("his-uncle")) && !bytes.Contains(export, []byte("her-aunt")), true)
+		s.model.Say("", toolCall(email, `{"to":"his-uncle"}`)) // the preview's token has minutes left
+		page := s.openTab(s.newThread(), "again")
+		page.send("Again.")
+		page.card()
+		olga.must("DELETE", "/v1/admin/learners/"+adam.ID, nil, nil)
+		time.Sleep(time.Minute)
+		left := fmt.Sprint(s.dump())
+		equal(s, "his preview is left", strings.Contains(left, "his-uncle") || strings.Contains(left, auth.PreviewID("partner", adam.ID)), false)
+		contains(s, "what is left", left, "her-aunt")
+	}, cheapPasswords, withPartner)
+}
+
 func TestRetention(t *testing.T) {
 	t.Parallel()
 	storetest.OnBoth(t, func(t *testing.T, place string) {
@@ -243,11 +277,13 @@ func TestAServerAppliesItsRetentionPeriods(t *testing.T) {
 			return tx.ExecAll(ctx, []string{`INSERT INTO threads (id, workspace, learner, assistant, created_at) VALUES ($1, 'school', 'ada', 'tutor', 0)`,
 				`INSERT INTO activities VALUES ('` + store.NewID() + `', 'school', 'ada', $1, 1, '', '', '', '', 'tutor', '', '', 'running', '', '', FALSE, 0)`}, building)
 		}))
+		s.check(db.Write(s.Context(), func(ctx context.Context, tx *store.Tx) error { return tx.ExecAll(ctx, []string{`DROP TABLE erasures`}) }))
 		fresh := s.newThread()
 		equal(s, "the old thread at first", s.status("GET", "/v1/threads/"+old, nil), http.StatusOK)
 		time.Sleep(61 * time.Second)
 		equal(s, "the old thread", s.status("GET", "/v1/threads/"+old, nil), http.StatusNotFound)
 		equal(s, "an old thread whose plan has just been started", s.status("GET", "/v1/threads/"+building, nil), http.StatusOK)
 		equal(s, "the new thread", s.status("GET", "/v1/threads/"+fresh, nil), http.StatusOK)
+		equal(s, "a server with no conversations looked for erasures", strings.Contains(s.logs.String(), "erasures"), false)
 	}, func(s *scene) { s.cfg.Retention.Threads = 1 })
 }

@@ -91,7 +91,7 @@ func (s *Service) Preview(ctx context.Context, admin auth.Learner, id string) (S
 	if !site.Enabled {
 		return SiteToken{}, fault.New(fault.Conflict, "switch the site on to preview it")
 	}
-	return s.issue(site, auth.Learner{ID: "preview:" + id + ":" + admin.ID, Role: auth.RoleLearner, Name: admin.Name, Email: admin.Email}, previewLifetime)
+	return s.issue(site, auth.Learner{ID: auth.PreviewID(id, admin.ID), Role: auth.RoleLearner, Name: admin.Name, Email: admin.Email}, previewLifetime)
 }
 
 // Verifier checks sites' tokens, and leaves the others to next.

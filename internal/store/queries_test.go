@@ -20,6 +20,7 @@ var builtAtRunTime = map[string]string{
 	"internal/backup.disown":       "TestErasure",
 	"internal/cluster.whileMember": "TestOnPostgres",
 	"internal/caps.Usage":          "TestOnPostgres",
+	"internal/privacy.aliases":     "TestErasure",
 	"internal/privacy.deleteAll":   "TestErasure, TestRetention",
 	"internal/privacy.holding":     "TestErasure",
 	"internal/privacy.pages":       "TestErasure",
