@@ -63,7 +63,7 @@ func (e *Engine) work(ctx context.Context, a *agent) Activity {
 	}
 	reason, message := e.supervise(ctx, c)
 	c.post(func() { c.end(reason, message) })
-	<-c.stored
+	<-c.settled // not stored: a hang-up may be waiting, and the database away
 	if c.ending.Reason != endAnswered {
 		return e.conclude(a, c.ending.Reason, c.ending.Message)
 	}
@@ -184,6 +184,11 @@ func (e *Engine) conclude(a *agent, reason EndReason, message string) Activity {
 		err := e.DB.WriteFor(context.Background(), a.learner.Key(), save)
 		if err == nil {
 			break
+		}
+		if a.PlanID == "" && errors.Is(err, store.ErrAway) { // whoever delegated the task waits for it, even to hang up
+			told := ended
+			e.Node.Mend(a.learner.Key(), save)
+			return told
 		}
 		e.disownIfInDoubt(err, plan.claimed...)
 		if errors.Is(err, sql.ErrNoRows) || e.isClosing() { // the thread is gone, or the next start will do it

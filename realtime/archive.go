@@ -78,6 +78,9 @@ func (e *Engine) DeleteThread(ctx context.Context, learner auth.Learner, id stri
 	}
 	err := e.DB.WriteFor(ctx, learner.Key(), func(ctx context.Context, tx *store.Tx) error {
 		tx.OnCommit(func() { e.Bus.Wake(id) })
+		if err := e.askToStop(ctx, tx, id, `TRUE`); err != nil { // another tab may have started a plan meanwhile
+			return err
+		}
 		return tx.DeleteThread(ctx, id)
 	})
 	if err != nil {

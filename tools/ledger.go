@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"strings"
 
@@ -62,7 +63,8 @@ func (g *Gate) claim(ctx context.Context, caller Caller, providerCallID string, 
 // A step that has been closed, as an orphan, stays so: that is what stops a node that was taken for dead.
 func (g *Gate) update(ctx context.Context, tx *store.Tx, threadID string, step Step, permit string) error {
 	seq, err := g.announce(ctx, tx, threadID)
-	if err != nil {
+	// Nothing is sent for a thread that has been deleted, but the audit log still gets the ending.
+	if deleted := errors.Is(err, sql.ErrNoRows); err != nil && !(deleted && step.Finished()) {
 		return err
 	}
 	outcome := string(step.Status)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -90,5 +91,41 @@ func TestPlanWhoseStartIsInDoubtCanBeRetried(t *testing.T) {
 		equal(s, "the retry", s.steer(id, "steps/a/retry"), http.StatusOK)
 		page.says("assistant", "It is over.")
 		s.wantRuns("get_grades {}")
+	})
+}
+
+func TestPlanThatOutrunsItsThreadsDeletionLeavesNothingOpen(t *testing.T) {
+	withTeam(t, func(m *team) {
+		page, _ := m.builds("a|clerk|mail sam", "b|clerk|mail kim")
+		approved := page.card()
+		page.card()
+		db := m.app.Load().Engine.DB
+		m.check(db.Write(m.Context(), func(ctx context.Context, tx *store.Tx) error { return tx.DeleteThread(ctx, page.thread) }))
+		m.decide(approved, "approve")
+		time.Sleep(3 * time.Second)
+		outcomes, err := store.Texts(m.Context(), db, `SELECT outcome FROM tool_calls WHERE tool = 'email_tutor'`)
+		m.check(err)
+		equal(m.scene, "the audit log", strings.Join(outcomes, " "), "not_run not_run")
+		m.wantRuns()
+	})
+}
+
+func TestHangingUpOnATaskDoesNotWaitForTheDatabase(t *testing.T) {
+	t.Parallel()
+	cable := services.NewCable(t, services.Postgres(t))
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t, "xai", new(team).join, func(s *scene) { s.cfg.Database = cable.URL })
+		c := s.call()
+		s.model.Say("", toolCall(delegateTool, string(task("clerk", "mail sam").Arguments)))
+		c.ask()
+		card := c.cardFor("sam")
+		time.Sleep(time.Second) // no commit is in flight
+		cable.SetCut(true)
+		equal(s, "the hang-up", s.status(http.MethodDelete, "/v1/calls/"+c.Info.ID, nil), http.StatusOK)
+		cable.SetCut(false)
+		time.Sleep(3 * time.Second)
+		s.openTab(c.thread, "back").activity("mail sam", "stopped")
+		s.wantApproval(card.ID, approval.Cancelled, approval.NotRun)
+		s.wantRuns()
 	})
 }
