@@ -94,6 +94,12 @@ func (s *Service) change(ctx context.Context, actor Actor, write func(context.Co
 	})
 }
 
+// signingIn runs a write that begins or ends sessions. Those take turns with each other and
+// with admins' changes, but a class that arrives together holds up nobody's decision.
+func (s *Service) signingIn(ctx context.Context, write func(context.Context, *store.Tx) error) error {
+	return s.DB.WriteFor(ctx, "sessions", write)
+}
+
 // endConversations takes effect once tx has committed.
 func (s *Service) endConversations(ctx context.Context, tx *store.Tx, workspace string, users []string, message string) {
 	tx.OnCommit(func() {

@@ -14,7 +14,7 @@ import (
 // signIn starts a session for an identity that the provider has vouched for. If
 // they end up in no workspace, nothing about them is kept.
 func (o *OIDC) signIn(ctx context.Context, f flow, who identity) (out SessionToken, err error) {
-	err = o.accounts.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err = o.accounts.signingIn(ctx, func(ctx context.Context, tx *store.Tx) error {
 		account, err := o.accountOf(ctx, tx, f, who)
 		if err != nil {
 			return err

@@ -124,7 +124,7 @@ func (s *Service) Accept(ctx context.Context, address string, in Acceptance) (ou
 	if err != nil {
 		return out, err
 	}
-	err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+	err = s.signingIn(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
 		if err := l.spend(ctx, tx); err != nil {
 			return err
 		}

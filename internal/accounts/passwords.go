@@ -33,7 +33,7 @@ func (s *Service) SignIn(ctx context.Context, address string, in PasswordSignIn)
 		return out, orElse(err, errWrongPassword)
 	}
 	refund()
-	err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	err = s.signingIn(ctx, func(ctx context.Context, tx *store.Tx) error {
 		account, err := holder(ctx, tx, email, hash)
 		if err != nil {
 			return orElse(err, errWrongPassword)

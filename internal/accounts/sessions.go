@@ -144,7 +144,7 @@ func (s *Service) inSession(ctx context.Context, actor Actor, write func(context
 	if !isSession(actor.Token) {
 		return errNoAccount
 	}
-	return s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return s.signingIn(ctx, func(ctx context.Context, tx *store.Tx) error {
 		b, err := lookUp(ctx, tx, actor.Token)
 		if err != nil {
 			return err

@@ -183,7 +183,7 @@ func (s *Service) Launch(ctx context.Context, p Platform, form url.Values) (nonc
 	if err != nil {
 		return "", err
 	}
-	return login.ID, s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return login.ID, s.DB.WriteFor(ctx, launchWrites, func(ctx context.Context, tx *store.Tx) error {
 		// A row outlives its state, even on a node whose clock is behind.
 		if _, err := tx.ExecContext(ctx, `DELETE FROM lti_launches WHERE expires_at < $1`, time.Now().Add(-launchWindow).UnixMicro()); err != nil {
 			return err
@@ -203,7 +203,7 @@ func (s *Service) Finish(ctx context.Context, p Platform, nonce, proof string) (
 		return sites.SiteToken{}, refuse("this launch was not started in this browser")
 	}
 	var person sites.Person
-	err := s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+	err := s.DB.WriteFor(ctx, launchWrites, func(ctx context.Context, tx *store.Tx) (err error) {
 		person, err = store.First(store.All(ctx, tx, func(p *sites.Person) []any { return []any{store.JSON{Of: p}} },
 			`SELECT learner FROM lti_launches WHERE nonce = $1 AND site = $2 AND epoch = $3 AND learner <> '' AND expires_at > $4`,
 			nonce, p.ID, p.site.Epoch(), time.Now().UnixMicro()))
@@ -219,3 +219,6 @@ func (s *Service) Finish(ctx context.Context, p Platform, nonce, proof string) (
 	}
 	return s.Sites.Issue(p.site, person, sessionLifetime)
 }
+
+// launchWrites is the key under which launches take turns, apart from other writes.
+const launchWrites = "lti launches"

@@ -98,7 +98,7 @@ func (s *Service) Finish(ctx context.Context, query url.Values, proof string, ve
 	const unexpired = `oauth_flows WHERE state = $1 AND expires_at > $2`
 	// Anyone may call this, so only a known state gets to queue for the writer.
 	if _, err = store.First(store.All(ctx, s.DB, func(n *int) []any { return []any{n} }, `SELECT 1 FROM `+unexpired, digest(state), store.Now().UnixMicro())); err == nil {
-		err = s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		err = s.DB.WriteFor(ctx, writes, func(ctx context.Context, tx *store.Tx) (err error) {
 			r, err = store.First(store.All(ctx, tx, func(r *row) []any { return []any{&r.workspace, &r.starter, &r.server, &r.sealed} },
 				`DELETE FROM `+unexpired+` RETURNING workspace, starter, server, sealed`, digest(state), store.Now().UnixMicro()))
 			return err
@@ -131,7 +131,7 @@ func (s *Service) Finish(ctx context.Context, query url.Values, proof string, ve
 		return starter, unusable("the authorization server gave no token: %s", describe(err))
 	}
 	renewAt := f.Grant.take(token)
-	return starter, s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return starter, s.DB.WriteFor(ctx, writes, func(ctx context.Context, tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO oauth_grants (workspace, server, learner, sealed, renew_at, wanted, created_at) VALUES ($1, $2, $3, $4, $5, '', $6)
 			ON CONFLICT (workspace, server, learner) DO UPDATE SET sealed = $4, renew_at = $5, wanted = '', created_at = $6`,
 			r.workspace, r.server, f.User, s.seal(grantContext(r.workspace, r.server, f.User), f.Grant), renewAt, store.Now().UnixMicro())

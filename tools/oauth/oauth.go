@@ -31,6 +31,9 @@ import (
 
 const fetchTimeout, largestDocument = 10 * time.Second, 1 << 20
 
+// writes is the key under which this package's take turns, apart from other writes.
+const writes = "oauth"
+
 // Service holds the OAuth state of every workspace, in the database.
 type Service struct {
 	DB    *store.DB
@@ -84,7 +87,7 @@ func (s *Service) unseal(context, sealed string, value any) error {
 }
 
 func (s *Service) exec(ctx context.Context, query string, args ...any) error {
-	return s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return s.DB.WriteFor(ctx, writes, func(ctx context.Context, tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, query, args...)
 		return err
 	})

@@ -71,7 +71,7 @@ func (s *Service) load(ctx context.Context, a Account) (held, error) {
 
 // update changes a connection, unless its tokens have been replaced since it was read. set's arguments start at $5.
 func (s *Service) update(ctx context.Context, a Account, h held, set string, args ...any) error {
-	return s.DB.Write(ctx, change(a, h, set, args...))
+	return s.DB.WriteFor(ctx, writes, change(a, h, set, args...))
 }
 
 func change(a Account, h held, set string, args ...any) func(context.Context, *store.Tx) error {
@@ -142,8 +142,8 @@ func (s *Service) refresh(ctx context.Context, a Account) (held, error) {
 	keep := change(a, h, `sealed = $5, renew_at = $6`, s.seal(a.context(), h.grant), h.renewAt)
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	if err = s.Node.Insist(ctx, "", keep); errors.Is(err, store.ErrAway) {
-		s.Node.Mend("", keep)
+	if err = s.Node.Insist(ctx, writes, keep); errors.Is(err, store.ErrAway) {
+		s.Node.Mend(writes, keep)
 	}
 	return h, err
 }
@@ -180,7 +180,7 @@ func (s *Service) Refused(ctx context.Context, a Account, access string, respons
 
 // Disconnect forgets an account's tokens.
 func (s *Service) Disconnect(ctx context.Context, actor auth.Learner, a Account, name string) error {
-	return s.DB.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+	return s.DB.WriteFor(ctx, writes, func(ctx context.Context, tx *store.Tx) error {
 		n, err := tx.Change(ctx, `DELETE FROM oauth_grants`+ofAccount, a.Workspace, a.key(), a.User)
 		if err != nil || n == 0 {
 			return err
