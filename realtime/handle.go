@@ -88,6 +88,9 @@ func (h *Call) HangUp(ctx context.Context) error {
 	return h.conversation.stop(ctx, (*conversation).hangUp)
 }
 
+// End hangs up on the learner's behalf, and says why.
+func (h *Call) End(message string) { h.do(func(c *conversation) { c.end(endHangUp, message) }) }
+
 func (c *conversation) hangUp() { c.end(endHangUp, "The call ended.") }
 
 // stop has the loop run f and, if the conversation has then ended, waits until it has settled.

@@ -92,15 +92,28 @@ func (s *Server) serveCallSocket(ctx context.Context, w http.ResponseWriter, r *
 func (c *callSocket) keepAlive(ctx context.Context) {
 	beat := time.NewTicker(realtime.HeartbeatInterval)
 	defer beat.Stop()
-	for {
+	for checked := time.Now(); ; {
 		select {
-		case <-beat.C:
+		case now := <-beat.C:
 			c.Send(realtime.Heartbeat())
 			_ = c.conn.Ping()
+			if now.Sub(checked) >= recheck {
+				checked = now
+				c.endIfRevoked(ctx)
+			}
 		case <-ctx.Done():
 			c.conn.CloseWith(websocket.CloseNormalClosure, "")
 			return
 		}
+	}
+}
+
+// endIfRevoked ends the call of someone who has signed out or lost their access. A token that
+// only ran out does not: pages renew theirs, and a call cannot be given the new one.
+func (c *callSocket) endIfRevoked(ctx context.Context) {
+	who := api.SignedIn(ctx)
+	if c.server.refuses(ctx, who.Token) && (who.Expires.IsZero() || time.Now().Before(who.Expires)) {
+		c.call.End("You are no longer signed in.")
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/sayso-voice/sayso/internal/fault"
+	"github.com/sayso-voice/sayso/internal/wake"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/web/api"
 )
@@ -55,21 +56,26 @@ func (s *Server) serveEvents(ctx context.Context, w http.ResponseWriter, r *http
 	return nil
 }
 
+// recheck is how often a live connection's token is checked again.
+const recheck = 30 * time.Second
+
+// refuses reports that a token is no good any more. A check that fails or is slow says nothing.
+func (s *Server) refuses(ctx context.Context, token string) bool {
+	ctx, cancel := context.WithTimeout(ctx, realtime.HeartbeatInterval/2)
+	defer cancel()
+	_, _, err := s.Verify(ctx, token)
+	refusal, ok := errors.AsType[*fault.Error](err)
+	return ok && refusal.Kind != fault.Unavailable
+}
+
 // whileSignedIn returns a context that ends soon after the token expires or is revoked.
 func (s *Server) whileSignedIn(ctx context.Context, token string) (_ context.Context, stop func()) {
-	const recheck = 30 * time.Second
 	ctx, cancel := context.WithCancel(ctx)
 	var checking sync.WaitGroup
 	checking.Go(func() {
 		defer cancel()
-		for {
-			select {
-			case <-time.After(recheck):
-			case <-ctx.Done():
-				return
-			}
-			_, _, err := s.Verify(ctx, token)
-			if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind != fault.Unavailable {
+		for wake.After(ctx, recheck) {
+			if s.refuses(ctx, token) {
 				return
 			}
 		}

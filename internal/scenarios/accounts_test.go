@@ -3,6 +3,7 @@ package scenarios
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/http/cookiejar"
@@ -135,6 +136,22 @@ func TestFromSetUpToRemoval(t *testing.T) {
 		for range 2 { // a right password costs no attempt
 			nobody.enter("/v1/auth/sign-in", form{"email": olga.Email, "password": passphrase})
 		}
+	}, cheapPasswords)
+}
+
+func TestACallEndsWithItsSignInButOutlastsItsToken(t *testing.T) {
+	once(t, func(s *scene) {
+		token, err := s.app.Load().Tokens.Issue(auth.Learner{Workspace: "school", ID: "ada"}, 5*time.Second)
+		s.check(err)
+		s.learner = s.holding(token).Client
+		expired := s.call()
+		olga := s.setUpOperator()
+		s.learner = olga.Client
+		signedOut := s.call()
+		olga.must("POST", "/v1/session/sign-out", nil, nil)
+		time.Sleep(31 * time.Second)
+		equal(s, "the calls that ended", fmt.Sprint(len(expired.all("call.ended")), len(signedOut.all("call.ended"))), "0 1")
+		contains(s, "the ending", string(signedOut.next("call.ended").Raw), "no longer signed in")
 	}, cheapPasswords)
 }
 
