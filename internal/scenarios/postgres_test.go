@@ -1,13 +1,18 @@
 package scenarios
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/sayso-voice/sayso/internal/auth"
+	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/store/storetest"
+	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
+	"github.com/sayso-voice/sayso/internal/testkit/oauthtest"
 	"github.com/sayso-voice/sayso/internal/testkit/services"
 )
 
@@ -54,4 +59,32 @@ func TestOnPostgres(t *testing.T) {
 	s.do(http.MethodGet, "/v1/admin/usage", nil, &usage)
 	contains(s, "the usage", string(usage), "tutor")
 	equal(s, "an error is in the log", strings.Contains(s.logs.String(), "level=ERROR"), false)
+}
+
+// An exclusive write would wait for the one that is held open here, and be refused.
+func TestArrivalsDoNotExcludeOtherWrites(t *testing.T) {
+	once(t, func(s *scene) {
+		issuer := oauthtest.New(mcptest.New(mcptest.Tool{Name: "read"}))
+		id := s.cookieBrowser("admin", auth.RoleAdmin).addOAuthConnector("http://" + s.network.Serve(s, issuer) + "/mcp")
+		olga, campus, db := s.setUpOperator(), s.addCampus(), s.app.Load().Engine.DB
+		invitation := olga.invite("adam@school.example", auth.RoleLearner)
+		s.check(db.WriteFor(s.Context(), "a bystander", func(ctx context.Context, tx *store.Tx) error {
+			s.check(tx.ExecAll(ctx, []string{`SET LOCAL idle_in_transaction_session_timeout = 0`}))
+			s.stranger().enter("/v1/auth/accept-invitation", form{"code": invitation, "password": passphrase})
+			s.stranger().enter("/v1/auth/sign-in", form{"email": olga.Email, "password": passphrase}).must("POST", "/v1/session/sign-out", nil, nil)
+
+			ada := s.cookieBrowser("ada", auth.RoleLearner)
+			ada.must(http.MethodGet, ada.must(http.MethodPost, "/v1/connections/"+id+"/start", nil).URL, nil)
+			s.check(db.WriteFor(ctx, "the clock", func(ctx context.Context, tx *store.Tx) error {
+				return tx.ExecAll(ctx, []string{`UPDATE oauth_grants SET renew_at = 0`})
+			}))
+			page := s.openTab(s.newThread(), "page")
+			page.ask("mirror__read", `{}`)
+			page.card()
+			equal(s, "the token was refreshed", issuer.Refreshes() > 0, true)
+
+			campus.launch()
+			return nil
+		}))
+	}, onPostgres(t), cheapPasswords, withoutTutor)
 }
