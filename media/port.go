@@ -11,6 +11,8 @@ import (
 
 	"github.com/pion/ice/v4"
 	"github.com/pion/logging"
+
+	"github.com/sayso-voice/sayso/internal/batch"
 )
 
 const (
@@ -92,7 +94,7 @@ func bind(host netip.Addr, addresses []netip.Addr, number int, log logging.Level
 		}
 		_ = conn.SetReadBuffer(udpBuffer) // the kernel grants what it may
 		_ = conn.SetWriteBuffer(udpBuffer)
-		muxes = append(muxes, ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: conn, Logger: log}))
+		muxes = append(muxes, ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: batch.Datagrams(conn), Logger: log}))
 		p.addresses = append(p.addresses, address)
 	}
 	p.udp = ice.NewMultiUDPMuxDefault(muxes...)

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/sayso-voice/sayso/internal/app"
+	"github.com/sayso-voice/sayso/internal/batch"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/logs"
 )
@@ -40,5 +41,10 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	slog.SetDefault(log) // for the libraries that take no logger
+	stop, err := batch.Start()
+	if err != nil {
+		return err
+	}
+	defer stop()
 	return app.Serve(ctx, cfg, c.Demo, os.Stdout, log)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/certs"
 	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/socket"
 )
 
 // secure puts TLS on listener, and serves tls.redirect if that is set.
@@ -40,5 +41,5 @@ func (a *App) secure(listener net.Listener, cfg config.Config, log *slog.Logger,
 		}
 		serveHTTP(redirects, plain, log, undo)
 	}
-	return tls.NewListener(listener, settings), nil
+	return socket.Secure(listener, settings), nil
 }

@@ -3,6 +3,7 @@ package socket
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -93,6 +94,32 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if secured, ok := conn.(*tls.Conn); ok {
+		if beneath, ok := secured.NetConn().(*replaceable); ok {
+			h.wire = newWire(beneath.Conn)
+			beneath.Conn = h.wire
+			return secured, buffers, nil
+		}
+	}
 	h.wire = newWire(conn)
 	return h.wire, buffers, nil
+}
+
+// Secure is tls.NewListener for a server of WebSockets. It lets their wire lie
+// beneath TLS, where it can reach the kernel's socket.
+func Secure(l net.Listener, config *tls.Config) net.Listener {
+	return tls.NewListener(replaceables{l}, config)
+}
+
+type (
+	replaceable  struct{ net.Conn }
+	replaceables struct{ net.Listener }
+)
+
+func (l replaceables) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return &replaceable{conn}, nil
 }

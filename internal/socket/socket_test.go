@@ -18,6 +18,7 @@ import (
 	"github.com/gorilla/websocket"
 	"go.uber.org/goleak"
 
+	"github.com/sayso-voice/sayso/internal/batch"
 	"github.com/sayso-voice/sayso/internal/testkit"
 	"github.com/sayso-voice/sayso/internal/upstream"
 )
@@ -50,8 +51,17 @@ func pair(t *testing.T, network *testkit.Network) (client, server *Conn) {
 	return client, server
 }
 
-func onBothNetworks(t *testing.T, test func(t *testing.T, client, server *Conn)) {
+func onEveryNetwork(t *testing.T, test func(t *testing.T, client, server *Conn)) {
 	t.Run("tcp", func(t *testing.T) {
+		client, server := pair(t, nil)
+		test(t, client, server)
+	})
+	t.Run("batched", func(t *testing.T) {
+		stop, err := batch.Start()
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(stop)
 		client, server := pair(t, nil)
 		test(t, client, server)
 	})
@@ -64,7 +74,7 @@ func onBothNetworks(t *testing.T, test func(t *testing.T, client, server *Conn))
 }
 
 func TestBurstArrivesWholeThoughNobodyWasReading(t *testing.T) {
-	onBothNetworks(t, func(t *testing.T, client, server *Conn) {
+	onEveryNetwork(t, func(t *testing.T, client, server *Conn) {
 		sizes := []int{0, 1, 2 << 20, 960, 5 << 20, 3}
 		for _, ends := range [][2]*Conn{{client, server}, {server, client}} {
 			for i, size := range sizes {
@@ -86,7 +96,7 @@ func TestBurstArrivesWholeThoughNobodyWasReading(t *testing.T) {
 }
 
 func TestPeerThatNeverReadsIsCutOff(t *testing.T) {
-	onBothNetworks(t, func(t *testing.T, _, server *Conn) {
+	onEveryNetwork(t, func(t *testing.T, _, server *Conn) {
 		server.SetBacklogLimit(1 << 20)
 		var err error
 		for i := 0; err == nil && i < 1000; i++ {
@@ -102,7 +112,7 @@ func TestPeerThatNeverReadsIsCutOff(t *testing.T) {
 }
 
 func TestGoodbyeFollowsWhatWasSent(t *testing.T) {
-	onBothNetworks(t, func(t *testing.T, client, server *Conn) {
+	onEveryNetwork(t, func(t *testing.T, client, server *Conn) {
 		_ = client.SendText([]byte("never read"))
 		_ = server.SendJSON(strings.Repeat("a", 200<<10))
 		closed := make(chan struct{})
@@ -155,7 +165,7 @@ func TestPongsHoldOffTheIdleTimeout(t *testing.T) {
 }
 
 func TestReadLimit(t *testing.T) {
-	onBothNetworks(t, func(t *testing.T, client, server *Conn) {
+	onEveryNetwork(t, func(t *testing.T, client, server *Conn) {
 		server.SetReadLimit(100)
 		_ = client.SendText(make([]byte, 101))
 		if _, _, err := server.Receive(); !errors.Is(err, websocket.ErrReadLimit) {
@@ -200,6 +210,33 @@ func TestTLSRunsOverTheWireAndChecksTheCertificate(t *testing.T) {
 	_, err := Dial(t.Context(), new(net.Dialer).DialContext, "wss://"+s.Listener.Addr().String(), nil)
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); !ok {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAServersWireLiesBeneathTLS(t *testing.T) {
+	certified := httptest.NewTLSServer(nil)
+	defer certified.Close()
+	s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, _ := Upgrade(w, r)
+		data, _, _ := conn.Receive()
+		_ = conn.SendJSON([]any{string(data), conn.wire.raw != nil})
+		conn.CloseWith(websocket.CloseNormalClosure, "")
+	}))
+	s.Listener = Secure(s.Listener, certified.TLS)
+	s.Start()
+	defer s.Close()
+	dialer := websocket.Dialer{TLSClientConfig: certified.Client().Transport.(*http.Transport).TLSClientConfig}
+	ws, _, err := dialer.Dial("wss://"+s.Listener.Addr().String(), nil) //nolint:bodyclose // gorilla's is in memory
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ws.Close()
+	_ = ws.WriteMessage(websocket.TextMessage, []byte("hello"))
+	if _, got, err := ws.ReadMessage(); string(got) != `["hello",true]` {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if _, _, err := ws.ReadMessage(); !websocket.IsCloseError(err, websocket.CloseNormalClosure) {
+		t.Errorf("the goodbye was %v", err)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sayso-voice/sayso/internal/batch"
 )
 
 const (
@@ -42,6 +44,7 @@ type wire struct {
 }
 
 func newWire(conn net.Conn) *wire {
+	conn = batch.Stream(conn)
 	w := &wire{Conn: conn, limit: defaultBacklogLimit}
 	if kernel, ok := conn.(syscall.Conn); ok {
 		w.raw, _ = kernel.SyscallConn() // without it, everything goes through the backlog
@@ -94,15 +97,15 @@ func (w *wire) drain() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.unsent > 0 && w.err == nil {
-		batch := w.backlog
+		taken := w.backlog
 		w.backlog = nil
 		w.mu.Unlock()
-		_, err := w.Conn.Write(batch)
+		_, err := w.Conn.Write(taken)
 		w.mu.Lock()
-		w.unsent -= len(batch)
+		w.unsent -= len(taken)
 		w.err = cmp.Or(w.err, err)
-		if w.backlog == nil && cap(batch) <= keptBuffer {
-			w.backlog = batch[:0]
+		if w.backlog == nil && cap(taken) <= keptBuffer {
+			w.backlog = taken[:0]
 		}
 	}
 	if w.drained != nil {
