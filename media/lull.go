@@ -15,11 +15,13 @@ type lull struct {
 	held  []int16
 }
 
+func (l *lull) long() bool { return l.quiet > lullAfter }
+
 func (l *lull) pass(pcm []int16, rate int, sink func([]int16)) {
 	if l.quiet += Duration(len(pcm), rate); Level(pcm) > mostNoise {
 		l.quiet = 0
 	}
-	if l.quiet <= lullAfter && len(l.held) == 0 {
+	if !l.long() && len(l.held) == 0 {
 		sink(pcm)
 		return
 	}

@@ -32,6 +32,7 @@ type microphone struct {
 
 	reorder   reorderer
 	decoder   *Decoder // made by the first packet
+	skipped   []byte   // the last packet, if it was not decoded
 	resampler Resampler
 	guard     echoGuard
 	lull      lull
@@ -74,7 +75,7 @@ func (m *microphone) forget() {
 	m.guard.forget()
 	m.reorder.reset()
 	m.resampler.reset()
-	m.decoder = nil
+	m.decoder, m.skipped = nil, nil
 }
 
 // stopLive turns to filler, which also stands in for what the guard held.
@@ -120,18 +121,42 @@ func (m *microphone) receiveRTP(now time.Time, p packet) {
 }
 
 // inOrder implements packetSink.
-func (m *microphone) inOrder(now time.Time, payload []byte, length, lost time.Duration) {
-	if m.live && m.decoder != nil { // otherwise filler has covered the gap
-		m.conceal(now, min(lost, longestPacket), payload)
+func (m *microphone) inOrder(now time.Time, p packet, length, lost time.Duration) {
+	if lost = min(lost, longestPacket); !m.live {
+		lost = 0 // filler has covered the gap
 	}
-	if m.decode(now, payload, length) != nil {
+	if p.faint && m.lull.long() {
+		m.skip(now, p.payload, lost+length)
+		return
+	}
+	if len(m.skipped) > 0 && m.ensureDecoder() == nil {
+		_, _ = m.decoder.Decode(m.skipped) // only so that the next packet has the one it builds on
+		m.skipped = m.skipped[:0]
+	}
+	m.conceal(now, lost, p.payload)
+	if m.decode(now, p.payload, length) != nil {
 		m.counts.dropped.Add(1)
 	}
 }
 
+// skip passes on silence for a packet of room noise, which is not worth decoding.
+func (m *microphone) skip(now time.Time, payload []byte, length time.Duration) {
+	if m.skipped = append(m.skipped[:0], payload...); m.admit(now, length) {
+		m.buffer = appendSilence(m.buffer[:0], Samples(length, m.rate))
+		m.deliver(now, m.buffer, m.rate)
+	}
+}
+
+func (m *microphone) ensureDecoder() (err error) {
+	if m.decoder == nil {
+		m.decoder, err = NewDecoder(opusRate(m.rate))
+	}
+	return err
+}
+
 func (m *microphone) conceal(now time.Time, lost time.Duration, next []byte) {
 	const shortestFrame = 2500 * time.Microsecond
-	if lost = lost.Truncate(shortestFrame); lost == 0 || !m.admit(now, lost) {
+	if lost = lost.Truncate(shortestFrame); lost == 0 || m.decoder == nil || !m.admit(now, lost) {
 		return
 	}
 	if pcm, err := m.decoder.Conceal(lost, next); err == nil {
@@ -140,14 +165,12 @@ func (m *microphone) conceal(now time.Time, lost time.Duration, next []byte) {
 	}
 }
 
-func (m *microphone) decode(now time.Time, packet []byte, length time.Duration) (err error) {
+func (m *microphone) decode(now time.Time, packet []byte, length time.Duration) error {
 	if !m.admit(now, length) {
 		return nil
 	}
-	if m.decoder == nil {
-		if m.decoder, err = NewDecoder(opusRate(m.rate)); err != nil {
-			return err
-		}
+	if err := m.ensureDecoder(); err != nil {
+		return err
 	}
 	pcm, err := m.decoder.Decode(packet)
 	if err == nil {

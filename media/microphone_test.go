@@ -46,6 +46,36 @@ func TestALongQuietGoesInFewerPiecesAndTheNextWordDoesNotWait(t *testing.T) {
 	})
 }
 
+func TestFaintPacketsAreSkippedOnlyInALongQuiet(t *testing.T) {
+	const quietFrames, wordFrames = 80, 10
+	sound := slices.Concat(scaled(tone(200, quietFrames*FrameTime, testRate), -50), tone(440, wordFrames*FrameTime, testRate))
+	payloads, size := packets(sound, quietFrames+wordFrames), Samples(FrameTime, testRate)
+	withRig(t, pcm24, func(t *testing.T, r rig) {
+		for i, payload := range payloads {
+			if i != quietFrames-10 { // one is lost
+				r.mic.receiveRTP(time.Now(), packet{sequence: uint16(i), timestamp: uint32(960 * i), payload: payload, faint: isFaint(LevelHeader(sound[i*size:][:size]))})
+			}
+			time.Sleep(FrameTime)
+		}
+		got := r.heard()
+		if len(got) != len(sound) {
+			t.Fatalf("%d samples of %d", len(got), len(sound))
+		}
+		early, late, word := got[10*size:50*size], got[65*size:quietFrames*size], got[quietFrames*size:]
+		if Level(early) < 10 || Level(late) != 0 || Level(word[:size]) < 4000 || share(word[size:], 440, testRate) < 0.99 {
+			t.Errorf("levels %.0f, %.0f and %.0f", Level(early), Level(late), Level(word[:size]))
+		}
+	})
+}
+
+func TestLevelHeader(t *testing.T) {
+	for decibels, want := range map[float64]byte{0: 15, -44: 59, -45: 60, -200: 127} {
+		if got := LevelHeader(scaled(tone(400, FrameTime, testRate), decibels)); got[0] != want || isFaint([]byte{got[0] | 0x80}) != (want >= 60) {
+			t.Errorf("%v dB gives %d", decibels, got[0])
+		}
+	}
+}
+
 func TestLateSpeechIsNotChopped(t *testing.T) {
 	withRig(t, pcm24, func(t *testing.T, r rig) {
 		start, speech, random := time.Now(), tone(440, 5*time.Second, testRate), rand.New(rand.NewPCG(1, 2))

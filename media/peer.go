@@ -64,7 +64,7 @@ func newPeer(ctx context.Context, api *webrtc.API, s *Stream) (*peer, error) {
 	})
 	conn.OnTrack(func(track *webrtc.TrackRemote, receiver *webrtc.RTPReceiver) {
 		if track.Kind() == webrtc.RTPCodecTypeAudio {
-			p.read(func() { p.readAudio(track) })
+			p.read(func() { p.readAudio(track, LevelID(receiver.GetParameters())) })
 			p.read(func() { readRTCP(receiver, func(rtcp.Packet) {}) }) // pion's reports need it read
 		}
 	})
@@ -135,7 +135,7 @@ func (p *peer) read(loop func()) {
 	}
 }
 
-func (p *peer) readAudio(track *webrtc.TrackRemote) {
+func (p *peer) readAudio(track *webrtc.TrackRemote, levelID uint8) {
 	buffer := make([]byte, largestPacket)
 	var parsed rtp.Packet
 	for {
@@ -144,7 +144,10 @@ func (p *peer) readAudio(track *webrtc.TrackRemote) {
 			return
 		}
 		if err == nil && parsed.Unmarshal(buffer[:n]) == nil && p.stream.attached(p) {
-			p.stream.mic.receiveRTP(time.Now(), packet{sequence: parsed.SequenceNumber, timestamp: parsed.Timestamp, payload: parsed.Payload})
+			p.stream.mic.receiveRTP(time.Now(), packet{
+				sequence: parsed.SequenceNumber, timestamp: parsed.Timestamp, payload: parsed.Payload,
+				faint: levelID != 0 && isFaint(parsed.GetExtension(levelID)),
+			})
 		}
 	}
 }

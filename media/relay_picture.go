@@ -51,7 +51,7 @@ func newPictureAPI(settings webrtc.SettingEngine, logs logging.LoggerFactory) (*
 	resends, resendsErr := nack.NewResponderInterceptor(nack.ResponderSize(resendable), nack.WithResponderLoggerFactory(logs))
 	interceptors.Add(reports)
 	interceptors.Add(resends)
-	err := errors.Join(reportsErr, resendsErr, RegisterRelayCodecs(codecs))
+	err := errors.Join(reportsErr, resendsErr, RegisterRelayCodecs(codecs), RegisterLevels(codecs))
 	return webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithMediaEngine(codecs), webrtc.WithInterceptorRegistry(interceptors)), err
 }
 

@@ -31,7 +31,7 @@ func (r *relayedSound) decode(payload []byte, rate int) (pcm []int16, err error)
 }
 
 // inOrder implements packetSink.
-func (s *Source) inOrder(now time.Time, payload []byte, _, _ time.Duration) {
+func (s *Source) inOrder(now time.Time, p packet, _, _ time.Duration) {
 	stream, r := s.stream, &s.sound
 	stream.mu.Lock()
 	socket, _ := s.listener().(*SocketTransport)
@@ -40,7 +40,7 @@ func (s *Source) inOrder(now time.Time, payload []byte, _, _ time.Duration) {
 	if socket != nil {
 		rate = opusRate(socket.rate)
 	}
-	pcm, err := r.decode(payload, rate)
+	pcm, err := r.decode(p.payload, rate)
 	if err != nil {
 		return
 	}
@@ -63,7 +63,7 @@ func (s *Source) inOrder(now time.Time, payload []byte, _, _ time.Duration) {
 	case socket.congested():
 		stream.counts.dropped.Add(1) // a live source cannot wait
 	case socket.rate == 0:
-		stream.count(socket.writer.SendBinary(payload))
+		stream.count(socket.writer.SendBinary(p.payload))
 	default:
 		r.resampler.tune(rate, socket.rate)
 		r.resampled = r.resampler.Append(r.resampled[:0], pcm)

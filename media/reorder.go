@@ -18,12 +18,13 @@ type packet struct {
 	sequence  uint16
 	timestamp uint32
 	payload   []byte
+	faint     bool // its sender says so
 	arrived   time.Time
 }
 
 // packetSink takes Opus packets in order, each with the time lost just before it.
 type packetSink interface {
-	inOrder(now time.Time, payload []byte, length, lost time.Duration)
+	inOrder(now time.Time, p packet, length, lost time.Duration)
 }
 
 // reorderer puts RTP packets in order. It delays only those that follow a gap.
@@ -86,5 +87,5 @@ func (r *reorderer) release(now time.Time, p packet, sink packetSink) {
 		lost = Duration(max(0, int(int32(p.timestamp-r.timestamp))), opusClock)
 	}
 	r.timestamp, r.skipped = p.timestamp+uint32(Samples(length, opusClock)), false
-	sink.inOrder(now, p.payload, length, lost)
+	sink.inOrder(now, p, length, lost)
 }

@@ -98,7 +98,7 @@ func newAPIs(port *mediaPort, logs logging.LoggerFactory) (sound, picture *webrt
 
 	codecs, interceptors := &webrtc.MediaEngine{}, &interceptor.Registry{}
 	picture, err = newPictureAPI(settings, logs)
-	err = errors.Join(err,
+	err = errors.Join(err, RegisterLevels(codecs),
 		codecs.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: opusCodec, PayloadType: 111}, webrtc.RTPCodecTypeAudio),
 		// Browsers add redundancy only when our reports show them loss.
 		webrtc.ConfigureRTCPReportsWithOptions(interceptors,

@@ -2,20 +2,27 @@ package client
 
 import (
 	"errors"
+	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pion/ice/v4"
 	"github.com/pion/interceptor"
 	"github.com/pion/logging"
+	"github.com/pion/rtp"
 	"github.com/pion/webrtc/v4"
-	pionmedia "github.com/pion/webrtc/v4/pkg/media"
 
 	"github.com/sayso-voice/sayso/media"
 )
 
-// mostConcealed packets in a row are made up for; a longer loss is a gap.
-const mostConcealed = 5
+const (
+	// mostConcealed packets in a row are made up for; a longer loss is a gap.
+	mostConcealed = 5
+	udpHeadStart  = 20 * time.Millisecond
+)
+
+var tcpCandidate = regexp.MustCompile(`a=(candidate:\S+ \d+ tcp [^\r]*)\r\n`)
 
 // peer is the client's end of WebRTC.
 type peer struct {
@@ -24,12 +31,14 @@ type peer struct {
 
 	conn    *webrtc.PeerConnection
 	fail    func()
-	mic     *webrtc.TrackLocalStaticSample
+	mic     *webrtc.TrackLocalStaticRTP
 	encoder *media.Encoder
+	spoken  int           // frames
+	levelID atomic.Uint32 // zero unless the server takes levels
 
-	mu      sync.Mutex // orders the start of a reader with close
+	mu      sync.Mutex // orders the start of a worker with close
 	closed  bool
-	readers sync.WaitGroup
+	workers sync.WaitGroup
 }
 
 func newAPI() (*webrtc.API, error) {
@@ -39,16 +48,16 @@ func newAPI() (*webrtc.API, error) {
 	settings.SetNetworkTypes([]webrtc.NetworkType{
 		webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6, webrtc.NetworkTypeTCP4, webrtc.NetworkTypeTCP6,
 	})
-	interceptors := &interceptor.Registry{}
-	err := webrtc.ConfigureRTCPReports(interceptors)
-	return webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithInterceptorRegistry(interceptors)), err
+	codecs, interceptors := &webrtc.MediaEngine{}, &interceptor.Registry{}
+	err := errors.Join(codecs.RegisterDefaultCodecs(), media.RegisterLevels(codecs), webrtc.ConfigureRTCPReports(interceptors))
+	return webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithMediaEngine(codecs), webrtc.WithInterceptorRegistry(interceptors)), err
 }
 
 func newPeer(relays []webrtc.ICEServer, hear func(pcm []int16, concealed bool)) (*peer, error) {
 	p := &peer{connected: make(chan struct{}), failed: make(chan struct{})}
 	api, apiErr := newAPI()
 	encoder, encoderErr := media.NewEncoder(Rate)
-	mic, err := webrtc.NewTrackLocalStaticSample(webrtc.RTPCodecCapability{MimeType: webrtc.MimeTypeOpus}, "microphone", "client")
+	mic, err := webrtc.NewTrackLocalStaticRTP(webrtc.RTPCodecCapability{MimeType: webrtc.MimeTypeOpus}, "microphone", "client")
 	if err := errors.Join(apiErr, encoderErr, err); err != nil {
 		return nil, err
 	}
@@ -64,18 +73,21 @@ func newPeer(relays []webrtc.ICEServer, hear func(pcm []int16, concealed bool)) 
 			p.fail()
 		}
 	})
-	p.conn.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if !p.closed {
-			p.readers.Go(func() { listen(track, hear) })
-		}
-	})
+	p.conn.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) { p.start(func() { listen(track, hear) }) })
 	if err := p.makeOffer(); err != nil {
 		p.close()
 		return nil, err
 	}
 	return p, nil
+}
+
+// start runs work, which close waits for.
+func (p *peer) start(work func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.workers.Go(work)
+	}
 }
 
 // makeOffer does not wait for candidates: the server needs none.
@@ -91,16 +103,37 @@ func (p *peer) makeOffer() error {
 	return p.conn.SetLocalDescription(offer)
 }
 
+// accept gives UDP a head start, as a browser's paced checks do. The candidates
+// that come late also make pion settle on a path then, and not 200 ms later.
 func (p *peer) accept(answer string) {
-	if p.conn.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: answer}) != nil {
+	if p.conn.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: tcpCandidate.ReplaceAllString(answer, "")}) != nil {
 		p.fail()
+		return
 	}
+	p.start(func() {
+		time.Sleep(udpHeadStart)
+		for _, line := range tcpCandidate.FindAllStringSubmatch(answer, -1) {
+			_ = p.conn.AddICECandidate(webrtc.ICECandidateInit{Candidate: line[1]}) // the other paths remain
+		}
+	})
+	p.levelID.Store(uint32(media.LevelID(p.conn.GetSenders()[0].GetParameters().RTPParameters)))
 }
 
 func (p *peer) speak(frame []int16) {
-	if packet, err := p.encoder.Encode(frame); err == nil {
-		_ = p.mic.WriteSample(pionmedia.Sample{Data: packet, Duration: media.FrameTime}) // a dead path shows as a failure
+	if payload, err := p.encoder.Encode(frame); err == nil {
+		_ = p.mic.WriteRTP(MicPacket(p.spoken, payload, uint8(p.levelID.Load()), frame)) // a dead path shows as a failure
 	}
+	p.spoken++
+}
+
+// MicPacket is a microphone's nth frame as a browser sends it: with its level, if levelID is not 0.
+func MicPacket(n int, payload []byte, levelID uint8, frame []int16) *rtp.Packet {
+	const frameTicks = 960
+	packet := &rtp.Packet{Header: rtp.Header{Version: 2, SequenceNumber: uint16(n), Timestamp: uint32(n * frameTicks)}, Payload: payload}
+	if levelID != 0 {
+		_ = packet.SetExtension(levelID, media.LevelHeader(frame)) // one byte always fits
+	}
+	return packet
 }
 
 // listen plays packets as they come. One that has been overtaken counts as lost.
@@ -139,5 +172,5 @@ func (p *peer) close() {
 	p.closed = true
 	p.mu.Unlock()
 	_ = p.conn.GracefulClose()
-	p.readers.Wait()
+	p.workers.Wait()
 }
