@@ -52,6 +52,6 @@ func (c *callers) hangup() error {
 }
 
 // stagger spreads the calls evenly over a period, as strangers' calls would be.
-func (c *callers) stagger(i int, period time.Duration) time.Duration {
-	return period * time.Duration(i) / time.Duration(len(*c))
+func stagger(i, calls int, period time.Duration) time.Duration {
+	return period * time.Duration(i) / time.Duration(calls)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pion/rtp"
 
+	"github.com/sayso-voice/sayso/internal/batch"
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
@@ -45,6 +46,12 @@ func (b *benchCmd) capacityTable(ctx context.Context, w io.Writer) error {
 		again.Env, again.Stdout, again.Stderr = append(os.Environ(), inNamespace+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin"), w, os.Stderr
 		return again.Run()
 	}
+	// The emulators then leave more of the machine to either server, and add at most 5 ms.
+	stop, err := batch.Start()
+	if err != nil {
+		return err
+	}
+	defer stop()
 	const row = "| %-14v | %5v | %7v | %-15v | %-18v | %-4v |\n"
 	fmt.Fprint(w, "\nWebRTC calls held, with speech both ways through the OpenAI emulator:\n\n")
 	fmt.Fprintf(w, row, "Server", "Calls", "CPU", "MiB idle + call", "% on time, up/down", "Held")
@@ -155,7 +162,7 @@ func measureHeld(ctx context.Context, start starter, dial dialler, calls int, wi
 	var talking sync.WaitGroup
 	defer talking.Wait()
 	defer hush()
-	giveUp, epoch := time.Now().Add(longestPlacing), time.Now()
+	epoch := time.Now()
 	for i := 0; i < calls && err == nil; i++ {
 		provider.next.Store(int64(i))
 		p := &phone{onRTP: down[i].packet}
@@ -171,8 +178,10 @@ func measureHeld(ctx context.Context, start starter, dial dialler, calls int, wi
 				p.speak(n, packets[n%len(packets)])
 			}
 		})
-		for !(up[i].begun() && down[i].begun()) && time.Now().Before(giveUp) && ctx.Err() == nil {
-			time.Sleep(media.FrameTime)
+		for placed := time.Now(); !up[i].begun() || !down[i].begun(); time.Sleep(media.FrameTime / 4) {
+			if time.Since(placed) > startTime || time.Since(epoch) > longestPlacing || ctx.Err() != nil {
+				return r, ctx.Err() // a call with no sound is not held
+			}
 		}
 	}
 	if refusal, ok := errors.AsType[*client.ProblemError](err); ok && refusal.Status == 503 {

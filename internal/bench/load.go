@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http/httptest"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/pion/rtp"
+
+	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
 )
@@ -32,13 +36,13 @@ type meter struct {
 	numbers map[fingerprint]int
 	total   int // frames each way
 
-	mu         sync.Mutex
-	sent       []time.Time // by the caller, by frame
-	replyStart time.Time   // when the emulator sent its first frame
-	up, down   []time.Duration
-	gotUp      int
-	gotDown    int // samples
-	played     int // samples, concealed ones included
+	mu          sync.Mutex
+	sent        []time.Time // by the caller, by frame
+	replyStart  time.Time   // when the emulator sent its first frame
+	up, down    []time.Duration
+	gotUp       int
+	gotDown     int // samples
+	firstPacket uint16
 }
 
 const warmUpFrames = int(warmUp / media.FrameTime)
@@ -68,15 +72,27 @@ func (m *meter) replying() {
 	m.replyStart = time.Now()
 }
 
-// hear times a frame from when the emulator was due to send it.
-func (m *meter) hear(pcm []int16, concealed bool) {
+func (m *meter) hear(pcm []int16, _ bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	i := m.played / frameSize
-	if m.played += len(pcm); concealed || i >= m.total {
+	m.arrived(m.gotDown/frameSize, len(pcm))
+}
+
+func (m *meter) packet(p *rtp.Packet) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.gotDown == 0 {
+		m.firstPacket = p.SequenceNumber
+	}
+	m.arrived(int(p.SequenceNumber-m.firstPacket), frameSize)
+}
+
+// arrived times frame i from when the emulator was due to send it.
+func (m *meter) arrived(i, samples int) {
+	if i >= m.total {
 		return
 	}
-	if m.gotDown += len(pcm); i >= warmUpFrames {
+	if m.gotDown += samples; i >= warmUpFrames {
 		m.down = append(m.down, time.Since(m.replyStart)-time.Duration(i)*media.FrameTime)
 	}
 }
@@ -91,10 +107,12 @@ func (m *meter) addTo(r *loadResult) {
 
 // measureLoad holds calls in which both sides talk without a pause.
 func measureLoad(ctx context.Context, start starter, transport string, calls int, window time.Duration) (r loadResult, err error) {
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // a collection here would stall the server too
 	sound := speech((warmUp + window).Truncate(media.FrameTime))
 	mic := frames(sound)
+	packets, encodeErr := encode(mic)
 	numbers, err := numberFrames(mic, transport)
-	if err != nil {
+	if err := errors.Join(encodeErr, err); err != nil {
 		return r, err
 	}
 	meters := make([]*meter, calls)
@@ -117,9 +135,22 @@ func measureLoad(ctx context.Context, start starter, transport string, calls int
 	var placed callers
 	defer func() { err = s.stop(errors.Join(err, placed.hangup())) }()
 	idle, err := s.settled(ctx)
+	// Over WebRTC the callers run no codec, or their work would crowd the server and show as its delay.
+	ask, speak := make([]func(), calls), make([]func(frame int), calls)
 	for i := 0; i < calls && err == nil; i++ {
 		provider.next.Store(int64(i))
-		err = placed.add(ctx, s, transport, meters[i].hear)
+		if transport == client.WebSocket {
+			err = placed.add(ctx, s, transport, meters[i].hear)
+			ask[i] = func() { _ = placed[i].Type("Go on.") } // a failure shows as lost frames
+			speak[i] = func(n int) { placed[i].Speak(mic[n]) }
+			continue
+		}
+		p := &phone{onRTP: meters[i].packet, sound: mic, started: &moment{}}
+		defer p.hangup()
+		if err = dialSayso(ctx, s, p); err == nil {
+			_, err = p.started.await(ctx)
+		}
+		ask[i], speak[i] = p.ask, func(n int) { p.speak(n, packets[n]) }
 	}
 	if err != nil {
 		return r, err
@@ -129,15 +160,15 @@ func measureLoad(ctx context.Context, start starter, transport string, calls int
 	const askingTime = time.Second
 	begin := time.Now()
 	var talking sync.WaitGroup
-	for i, call := range placed {
+	for i := range calls {
 		talking.Go(func() {
-			from := begin.Add(placed.stagger(i, askingTime).Truncate(media.FrameTime) + placed.stagger(i, media.FrameTime))
+			from := begin.Add(stagger(i, calls, askingTime).Truncate(media.FrameTime) + stagger(i, calls, media.FrameTime))
 			sleepUntil(ctx, from)
-			_ = call.Type("Go on.") // a failure shows as lost frames
-			for n, frame := range mic {
+			ask[i]()
+			for n := range mic {
 				sleepUntil(ctx, from.Add(time.Duration(n)*media.FrameTime+media.FrameTime/2))
 				meters[i].sending()
-				call.Speak(frame)
+				speak[i](n)
 			}
 		})
 	}

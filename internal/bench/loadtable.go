@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/sayso-voice/sayso/internal/client"
 )
@@ -35,7 +36,9 @@ func (b *benchCmd) contenders(ctx context.Context, transport string, calls int) 
 	if transport == client.WebSocket {
 		all = slices.Insert(all, 0, constant("OpenAI Agents SDK", b.startAgentsSDK))
 	}
-	return all
+	return slices.DeleteFunc(all, func(c *contender) bool {
+		return len(b.Servers) > 0 && !slices.ContainsFunc(b.Servers, func(end string) bool { return strings.HasSuffix(c.name, end) })
+	})
 }
 
 // loadTable measures the servers in turn, round after round, so that the machine's moods fall on all alike.

@@ -26,7 +26,7 @@ func (m *moment) first() { m.at.CompareAndSwap(nil, new(time.Now())) }
 func (m *moment) again() { m.at.Store(new(time.Now())) }
 
 func (m *moment) await(ctx context.Context) (time.Time, error) {
-	for giveUp := time.Now().Add(startTime); m.at.Load() == nil; time.Sleep(media.FrameTime) {
+	for giveUp := time.Now().Add(startTime); m.at.Load() == nil; time.Sleep(media.FrameTime / 4) {
 		if time.Now().After(giveUp) || ctx.Err() != nil {
 			return time.Time{}, errors.New("it did not happen")
 		}
@@ -38,7 +38,8 @@ func (m *moment) await(ctx context.Context) (time.Time, error) {
 type oneCall struct {
 	heardUp, heardDown, interrupted, lastFrame, clicked, requested moment
 
-	ears *media.Endpointer // the emulator's twin: it fires on the frame that makes the emulator signal
+	turns atomic.Int32
+	ears  *media.Endpointer // the emulator's twin: it fires on the frame that makes the emulator signal
 }
 
 // momentTable times the waits that a learner feels, one call after another.
@@ -46,7 +47,12 @@ func (b *benchCmd) momentTable(ctx context.Context, w io.Writer) (err error) {
 	var current atomic.Pointer[oneCall]
 	greeting := speech(5 * time.Second)
 	voice := openaiemu.New(emulator.Script{
-		Hear:  func(media.Clip) string { return "Is that so?" },
+		Hear: func(media.Clip) string {
+			if current.Load().turns.Add(1) == 1 {
+				return "Is that so?"
+			}
+			return "Send it."
+		},
 		Speak: func(string, int) []int16 { return greeting },
 		Tap: func(pcm []int16, _ int) {
 			c := current.Load()
@@ -97,7 +103,7 @@ func (b *benchCmd) momentTable(ctx context.Context, w io.Writer) (err error) {
 }
 
 func (c *oneCall) run(ctx context.Context, learner *client.Client, transport string) (times [3]time.Duration, err error) {
-	// The learner speaks at once, is answered, and speaks over the answer.
+	// The learner speaks at once, is answered, and asks for the tool over the answer.
 	words, pause := speech(500*time.Millisecond), roomNoise(time.Second)
 	cards, began := make(chan string, 1), time.Now()
 	call, err := learner.Call(ctx, client.CallOptions{Assistant: assistant, Transport: transport,
@@ -124,7 +130,7 @@ func (c *oneCall) run(ctx context.Context, learner *client.Client, transport str
 	}
 	up, upErr := c.heardUp.await(ctx)
 	down, downErr := c.heardDown.await(ctx)
-	if err := errors.Join(interruptedErr, upErr, downErr, call.Type("Send it.")); err != nil {
+	if err := errors.Join(interruptedErr, upErr, downErr); err != nil {
 		return times, err
 	}
 	select {

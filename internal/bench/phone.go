@@ -14,16 +14,21 @@ import (
 	"github.com/pion/rtp"
 	"github.com/pion/webrtc/v4"
 
+	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/internal/socket"
+	"github.com/sayso-voice/sayso/media"
 )
 
 // phone is a WebRTC caller that deals in packets, so that it takes little of the
 // machine and costs the same whichever server it calls.
 type phone struct {
-	mic    *webrtc.TrackLocalStaticRTP
-	onRTP  func(*rtp.Packet)
-	path   interceptor.Factory // optional
-	signal *socket.Conn
+	mic     *webrtc.TrackLocalStaticRTP
+	levelID func() uint8 // once the offer is answered
+	onRTP   func(*rtp.Packet)
+	path    interceptor.Factory // optional
+	sound   [][]int16           // optional: the frames that it will send, so that it can give their levels
+	started *moment             // optional: notes the call's start, and leaves it to the owner to ask
+	signal  *socket.Conn
 	// A LiveKit caller sends on the first connection and receives on the second.
 	conns   []*webrtc.PeerConnection
 	readers sync.WaitGroup
@@ -37,14 +42,14 @@ func (p *phone) connection() (*webrtc.PeerConnection, error) {
 	settings.SetIncludeLoopbackCandidate(true)
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
-	reports := &interceptor.Registry{}
+	codecs, reports := &webrtc.MediaEngine{}, &interceptor.Registry{}
 	if p.path != nil {
 		reports.Add(p.path)
 	}
-	if err := webrtc.ConfigureRTCPReports(reports); err != nil {
+	if err := errors.Join(codecs.RegisterDefaultCodecs(), media.RegisterLevels(codecs), webrtc.ConfigureRTCPReports(reports)); err != nil {
 		return nil, err
 	}
-	conn, err := webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithInterceptorRegistry(reports)).NewPeerConnection(webrtc.Configuration{})
+	conn, err := webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithMediaEngine(codecs), webrtc.WithInterceptorRegistry(reports)).NewPeerConnection(webrtc.Configuration{})
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +68,10 @@ func (p *phone) offer() (_ *webrtc.PeerConnection, offer webrtc.SessionDescripti
 	if err == nil {
 		p.mic, err = webrtc.NewTrackLocalStaticRTP(webrtc.RTPCodecCapability{MimeType: webrtc.MimeTypeOpus}, "microphone", "phone")
 	}
+	var sender *webrtc.RTPSender
 	if err == nil {
-		_, err = conn.AddTrack(p.mic)
+		sender, err = conn.AddTrack(p.mic)
+		p.levelID = sync.OnceValue(func() uint8 { return media.LevelID(sender.GetParameters().RTPParameters) })
 	}
 	if err == nil {
 		offer, err = conn.CreateOffer(nil)
@@ -87,10 +94,16 @@ func describe(conn *webrtc.PeerConnection, description webrtc.SessionDescription
 
 // speak sends the call's nth frame.
 func (p *phone) speak(n int, packet []byte) {
-	const frameTicks = 960
-	header := rtp.Header{Version: 2, SequenceNumber: uint16(n), Timestamp: uint32(n * frameTicks)}
-	_ = p.mic.WriteRTP(&rtp.Packet{Header: header, Payload: packet}) // a failure shows as lost frames
+	var levelID uint8
+	var frame []int16
+	if p.sound != nil {
+		levelID, frame = p.levelID(), p.sound[n]
+	}
+	_ = p.mic.WriteRTP(client.MicPacket(n, packet, levelID, frame)) // a failure shows as lost frames
 }
+
+// ask has Sayso's assistant start to talk. A failure shows as lost frames.
+func (p *phone) ask() { _ = p.signal.SendJSON(object{"type": "text", "text": "Go on."}) }
 
 // follow hands take each JSON message from the server. One that it cannot act on shows as a call with no sound.
 func follow[Message any](p *phone, take func(Message)) {
@@ -132,7 +145,11 @@ func dialSayso(ctx context.Context, s *server, p *phone) error {
 		case "webrtc.answer":
 			_ = conn.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: m.SDP})
 		case "call.started":
-			_ = p.signal.SendJSON(object{"type": "text", "text": "Go on."})
+			if p.started == nil {
+				p.ask()
+			} else {
+				p.started.first()
+			}
 		}
 	})
 	return p.signal.SendJSON(object{"type": "webrtc.offer", "sdp": offer.SDP})

@@ -101,7 +101,7 @@ func (b *benchCmd) hearOver(ctx context.Context, l link, groups [][]sentence) (h
 		atLearner[call] = make([][]byte, len(packets))
 		var answered [2]moment
 		listening := &lossy{lost: func(frame int) bool { lost, _ := l.fate(call, frame); return lost }}
-		phones := [2]*phone{{onRTP: func(*rtp.Packet) { answered[0].first() }}, {path: listening, onRTP: func(p *rtp.Packet) {
+		phones := [2]*phone{{sound: frames(reading(group)), onRTP: func(*rtp.Packet) { answered[0].first() }}, {path: listening, onRTP: func(p *rtp.Packet) {
 			if answered[1].first(); listening.frame(p.SequenceNumber) < len(packets) {
 				atLearner[call][listening.frame(p.SequenceNumber)] = p.Payload
 			}

@@ -125,7 +125,7 @@ func takeTurns(ctx context.Context, start starter, with services, t talk, calls 
 	var talking sync.WaitGroup
 	for i, call := range placed {
 		talking.Go(func() {
-			from := begin.Add(placed.stagger(i, t.cycle).Truncate(media.FrameTime) + placed.stagger(i, media.FrameTime))
+			from := begin.Add(stagger(i, calls, t.cycle).Truncate(media.FrameTime) + stagger(i, calls, media.FrameTime))
 			endpointer := media.NewEndpointer(client.Rate)
 			for n := range (cycles + 1) * len(cycle) {
 				sleepUntil(ctx, from.Add(time.Duration(n)*media.FrameTime))
