@@ -6,6 +6,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/pion/rtp"
+
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/media"
 )
@@ -35,7 +37,9 @@ func TestMeterFindsDelayAndLoss(t *testing.T) {
 			}
 			m.tap(frame, client.Rate)
 			time.Sleep(4 * time.Millisecond)
-			m.hear(frame, i == 120)
+			if i != 120 {
+				m.packet(&rtp.Packet{Header: rtp.Header{SequenceNumber: uint16(65500 + i)}})
+			}
 			time.Sleep(media.FrameTime - 7*time.Millisecond)
 		}
 		var r loadResult
