@@ -37,6 +37,7 @@ func (db *DB) openSQLite(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	db.writer.SetMaxOpenConns(1)
+	db.kept = &statements{parsed: map[string]*sql.Stmt{}}
 	if db.DB, err = sql.Open("sqlite", source+"&_pragma=query_only(1)"); err != nil {
 		return err
 	}

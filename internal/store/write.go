@@ -11,6 +11,7 @@ import (
 // Tx is a write transaction. A statement that fails must fail the transaction: PostgreSQL runs none after it.
 type Tx struct {
 	*sql.Tx
+	kept      *statements
 	committed []func()
 }
 
@@ -87,7 +88,7 @@ func (db *DB) WriteFor(ctx context.Context, key string, change func(context.Cont
 		return err
 	}
 	defer func() { _ = begun.Rollback() }()
-	tx := &Tx{Tx: begun}
+	tx := &Tx{Tx: begun, kept: db.kept}
 	if err := change(ctx, tx); err != nil {
 		return err
 	}
@@ -97,6 +98,7 @@ func (db *DB) WriteFor(ctx context.Context, key string, change func(context.Cont
 	if err != nil {
 		return err
 	}
+	db.kept.learn(ctx, db.writer)
 	endTurn() // what follows may wait for other writes
 	for _, f := range tx.committed {
 		f()
