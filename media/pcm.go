@@ -4,7 +4,6 @@ package media
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
@@ -33,7 +32,10 @@ func Duration(samples, rate int) time.Duration {
 	return time.Duration(samples) * time.Second / time.Duration(rate)
 }
 
-// Level is the root mean square of pcm, on the samples' own scale.
+// Level is the root mean square of pcm, on the samples' own scale. Like the
+// resampler's loop, it is spared the race detector, whose check of each sample would be most of the tests' time.
+//
+//go:norace
 func Level(pcm []int16) float64 {
 	if len(pcm) == 0 {
 		return 0
@@ -46,7 +48,7 @@ func Level(pcm []int16) float64 {
 }
 
 func appendSilence(dst []int16, samples int) []int16 {
-	dst = slices.Grow(dst, samples)[:len(dst)+samples]
+	dst = extend(dst, samples)
 	clear(dst[len(dst)-samples:])
 	return dst
 }

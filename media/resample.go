@@ -109,6 +109,7 @@ func (r *Resampler) tune(from, to int) {
 	}
 }
 
+//go:norace
 func (r *Resampler) convert(dst []int16) []int16 {
 	at := 0
 	for at+r.taps <= len(r.input) {

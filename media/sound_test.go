@@ -31,6 +31,20 @@ func TestBase64AgreesWithTheStandardLibrary(t *testing.T) {
 	}
 }
 
+func FuzzBase64(f *testing.F) {
+	whole := AppendBase64(nil, tone(440, FrameTime, testRate))
+	for _, text := range [][]byte{nil, whole, whole[:61], slices.Concat(whole[:64], []byte("\n"), whole[64:]), slices.Concat(whole[:40], []byte("===="), whole)} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		want, wantErr := base64.StdEncoding.AppendDecode(nil, text)
+		got, err := AppendFromBase64(nil, text)
+		if valid := wantErr == nil && len(want)%2 == 0; valid != (err == nil) || valid && string(AppendBytes(nil, got)) != string(want) {
+			t.Errorf("got %v and %v; the standard library gives %v and %v", got, err, want, wantErr)
+		}
+	})
+}
+
 func TestF11_ResamplingLeavesNoSeams(t *testing.T) {
 	const length = 10 * time.Second
 	// Clients capture at 44.1 or 48 kHz; providers listen at 16 or 24 and speak at 24.
