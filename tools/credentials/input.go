@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/internal/pasted"
@@ -15,9 +16,9 @@ import (
 	"github.com/sayso-voice/sayso/tools/netguard"
 )
 
-const longestValue, mostHosts = 8 << 10, 50
+const longestValue, longestHost, mostHosts = 8 << 10, 253, 50
 
-var validHost = regexp.MustCompile(`^[\pL\pN_.:-]{1,253}$`)
+var validHost = regexp.MustCompile(`^[\pL\pN_.:-]+$`) // with a count, a class this large compiles to 10 MB
 
 func cleanName(name string) (string, error) {
 	if name = pasted.Trim(name); !validName.MatchString(name) {
@@ -52,7 +53,7 @@ func cleanHosts(entered []string) ([]string, error) {
 			host = "https://" + host
 		}
 		address, err := netguard.Parse(host)
-		if err != nil || !validHost.MatchString(address.Hostname()) {
+		if err != nil || utf8.RuneCountInString(address.Hostname()) > longestHost || !validHost.MatchString(address.Hostname()) {
 			return nil, fault.Field("hosts", "entry %d is not a host such as mcp.example.com or 10.0.0.5:8443; wildcards are not allowed", i+1)
 		}
 		hosts = append(hosts, Host(address))
