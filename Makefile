@@ -28,6 +28,7 @@ RACE := -race -gcflags=./...=-dwarf=false -gcflags=modernc.org/...=-d=checkptr=0
 # The browser tests mostly wait for speech, so linting and compiling use the time that they leave.
 test: export GOGC := 400
 test: export GOMEMLIMIT := 3GiB
+test: export GORACE := atexit_sleep_ms=0
 test: needs-test
 	$(MAKE) $(NODE_MODULES) & beside=$$!; $(MAKE) build && wait $$beside
 	(nice -n 19 $(MAKE) lint && nice -n 19 go list $(RACE) -test -export ./... >/dev/null) & beside=$$!; \

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { type Browser, test as base, chromium, expect, type Page } from '@playwright/test';
+import { join } from 'node:path';
+import { type Browser, type BrowserContext, test as base, chromium, expect, type Page } from '@playwright/test';
 import { Network } from './network';
 import { routeMedia, tapSpeaker, watchMicrophone } from './probes';
 import { type Microphone, silence } from './sound';
@@ -34,7 +35,21 @@ interface Fixtures {
   visit(options?: Device & Visit): Promise<Tab>;
 }
 
-export const test = base.extend<Fixtures>({
+interface WorkerFixtures {
+  /** Serves every test whose microphone is silent: starting a browser costs more than most tests do. */
+  silentBrowser: () => Promise<Browser>;
+}
+
+export const test = base.extend<Fixtures, WorkerFixtures>({
+  silentBrowser: [
+    async ({ playwright: _ }, provide, { project, workerIndex }) => {
+      let browser: Promise<Browser> | undefined;
+      await provide(() => (browser ??= launch(silence, join(project.outputDir, `silence-${workerIndex}.wav`))));
+      await (await browser)?.close();
+    },
+    { scope: 'worker' },
+  ],
+
   settings: [{}, { option: true }],
 
   async world({ settings }, provide, info) {
@@ -48,8 +63,8 @@ export const test = base.extend<Fixtures>({
     }
   },
 
-  async device({ world }, provide, info) {
-    const browsers: Browser[] = [];
+  async device({ world, silentBrowser }, provide, info) {
+    const opened: (Browser | BrowserContext)[] = [];
     const networks: Network[] = [];
     const faults: string[] = [];
     const watch = (page: Page) => {
@@ -59,13 +74,15 @@ export const test = base.extend<Fixtures>({
     };
 
     await provide(async ({ microphone = silence } = {}) => {
-      const browser = await launch(microphone, info.outputPath('microphone.wav'));
-      browsers.push(browser);
+      const shared = microphone === silence;
+      const browser = await (shared ? silentBrowser() : launch(microphone, info.outputPath('microphone.wav')));
+      if (!shared) opened.push(browser);
       return async ({ user = 'learner', prepare } = {}) => {
         const network = new Network(world.port);
         networks.push(network);
         await network.start();
         const context = await browser.newContext({ reducedMotion: 'reduce', viewport: { width: 1000, height: 720 } });
+        if (shared) opened.push(context);
         context.setDefaultTimeout(30_000);
         context.on('page', watch);
         await context.exposeFunction('routeAnswer', (sdp: string) => network.route(sdp));
@@ -77,7 +94,7 @@ export const test = base.extend<Fixtures>({
       };
     });
 
-    await Promise.all(browsers.map((browser) => browser.close()));
+    await Promise.all(opened.map((each) => each.close()));
     for (const network of networks) network.stop();
     expect(faults).toEqual([]);
   },
