@@ -13,7 +13,7 @@ import (
 )
 
 type accountCmd struct {
-	ResetPassword resetPasswordCmd `cmd:"" help:"Print a link with which a member chooses a new password."`
+	ResetPassword resetPasswordCmd `cmd:"" help:"Print a link that resets a member's password."`
 	Invite        inviteCmd        `cmd:"" help:"Print an invitation to a workspace."`
 	Operator      operatorCmd      `cmd:"" help:"Let a member create workspaces."`
 }
@@ -21,7 +21,7 @@ type accountCmd struct {
 // person are the flags that say whom a command is about.
 type person struct {
 	Settings settings `embed:""`
-	Email    string   `help:"Their email address." required:"" placeholder:"E"`
+	Email    string   `help:"Their email address." required:"" placeholder:"ADDRESS"`
 }
 
 // inShell runs do on the server's database, and prints the line that it returns.
@@ -57,7 +57,7 @@ func (c *resetPasswordCmd) Run(ctx context.Context) error {
 type inviteCmd struct {
 	Person    person    `embed:""`
 	Workspace string    `help:"The workspace to join." required:"" placeholder:"NAME"`
-	Role      auth.Role `help:"One of ${enum}." enum:"owner,admin,learner" default:"learner"`
+	Role      auth.Role `help:"owner, admin or learner." enum:"owner,admin,learner" default:"learner"`
 }
 
 func (c *inviteCmd) Run(ctx context.Context) error {

@@ -12,17 +12,25 @@ import (
 )
 
 type callCmd struct {
-	URL       string        `default:"http://127.0.0.1:8080" env:"SAYSO_URL" help:"The server."`
-	Token     string        `required:"" env:"SAYSO_TOKEN" help:"A learner's token, from \"sayso token\"."`
+	URL       string        `default:"http://127.0.0.1:8080" env:"SAYSO_URL" placeholder:"URL" help:"The server. The default is ${default}."`
+	Token     string        `required:"" env:"SAYSO_TOKEN" placeholder:"TOKEN" help:"A learner's token, from \"sayso token\"."`
 	Assistant string        `required:"" placeholder:"NAME" help:"Whom to call."`
 	Thread    string        `placeholder:"ID" help:"Continue this thread instead of starting one."`
-	Transport string        `default:"webrtc" enum:"webrtc,websocket" help:"webrtc, which falls back if it must, or websocket."`
+	Transport string        `default:"webrtc" enum:"webrtc,websocket" placeholder:"KIND" help:"websocket, or the default, webrtc, which falls back to websocket if it must."`
 	In        string        `type:"existingfile" placeholder:"FILE" help:"A WAV file to play as the microphone. Silence follows."`
-	Text      string        `help:"A line to type once the call has started."`
+	Text      string        `placeholder:"LINE" help:"A line to type once the call has started."`
 	Out       string        `type:"path" placeholder:"FILE" help:"Write what was heard to this WAV file, silences included."`
-	Duration  time.Duration `placeholder:"60s" help:"Hang up after this long. Without it, Ctrl-C hangs up."`
+	Duration  time.Duration `placeholder:"TIME" help:"Hang up after this long, such as 60s. Without it, Ctrl-C hangs up."`
 	Decide    *string       `enum:"approve,deny" placeholder:"approve|deny" help:"Answer every approval card this way."`
 	JSON      bool          `help:"Print each event as a line of JSON."`
+}
+
+func (*callCmd) Help() string {
+	return `With the demo running in this folder:
+
+	export SAYSO_TOKEN=$(sayso token --workspace demo --user ada)
+	sayso call --assistant tutor --text "book a session on monday" \
+	  --decide approve --duration 15s`
 }
 
 func (c *callCmd) Run(ctx context.Context) (err error) {

@@ -16,6 +16,10 @@ type doctorCmd struct {
 	Timeout  time.Duration `help:"The longest that one check may take." default:"45s"`
 }
 
+func (*doctorCmd) Help() string {
+	return "It is safe beside a running server, and runs no connector's tool. Each provider that has a key gets a short exchange, which it bills."
+}
+
 func (c *doctorCmd) Run(ctx context.Context) error {
 	if c.Timeout <= 0 {
 		return errors.New("--timeout must be more than zero")

@@ -15,14 +15,14 @@ import (
 	"testing"
 
 	"github.com/sayso-voice/sayso/internal/testkit"
+	"github.com/sayso-voice/sayso/internal/testkit/services"
 )
 
 func freeAddress(t *testing.T) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := services.FreeAddress()
 	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	return address
 }
 
 // visit fetches url from the server at address, trusting only roots.

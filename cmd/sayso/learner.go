@@ -14,7 +14,7 @@ import (
 
 type learnerCmd struct {
 	Export exportCmd `cmd:"" help:"Print all that is stored about a learner, as JSON."`
-	Erase  eraseCmd  `cmd:"" help:"End a learner's conversations and delete all that is stored about them."`
+	Erase  eraseCmd  `cmd:"" help:"Delete all that is stored about a learner."`
 }
 
 // subject are the flags that say whose data a command is about.
@@ -72,6 +72,10 @@ func (c *exportCmd) Run(ctx context.Context) error {
 type eraseCmd struct {
 	Subject subject `embed:""`
 	Yes     bool    `help:"Go ahead. Without it, the command only says what it would erase."`
+}
+
+func (*eraseCmd) Help() string {
+	return "Their conversations end first, on every node. Backups keep what they hold."
 }
 
 func (c *eraseCmd) Run(ctx context.Context) error {

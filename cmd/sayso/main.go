@@ -12,24 +12,51 @@ import (
 	"github.com/sayso-voice/sayso/internal/app"
 )
 
+const description = `Sayso is a voice and chat server on which a gated tool runs only with the learner's say-so.
+
+To try it with no key and no configuration, run "sayso serve --demo".`
+
 type commands struct {
-	Serve     serveCmd     `cmd:"" help:"Run the server."`
-	Token     tokenCmd     `cmd:"" help:"Print a learner's bearer token."`
-	Account   accountCmd   `cmd:"" help:"Reset a password, invite someone or name an operator, also while the server runs."`
-	Call      callCmd      `cmd:"" help:"Place a call from the command line."`
-	Doctor    doctorCmd    `cmd:"" help:"Check the set-up, and hold a short exchange with each provider."`
-	Backup    backupCmd    `cmd:"" help:"Write the whole database to a file, also while the server runs."`
-	Restore   restoreCmd   `cmd:"" help:"Make a backup the database."`
-	Move      moveCmd      `cmd:"" help:"Copy the data folder's database to PostgreSQL."`
-	Learner   learnerCmd   `cmd:"" help:"Export or erase one learner's data, also while the server runs."`
-	RotateKey rotateKeyCmd `cmd:"" help:"Replace the key that encrypts stored secrets and signs tokens."`
+	Serve  serveCmd  `cmd:"" group:"Running:" help:"Run the server."`
+	Doctor doctorCmd `cmd:"" group:"Running:" help:"Check the set-up, and try each provider."`
+	Call   callCmd   `cmd:"" group:"Running:" help:"Place a call from the command line."`
+
+	Token   tokenCmd   `cmd:"" group:"People:" help:"Print a learner's bearer token."`
+	Account accountCmd `cmd:"" group:"People:" help:"Reset a password, invite someone or name an operator, also while the server runs."`
+	Learner learnerCmd `cmd:"" group:"People:" help:"Export or erase one learner's data, also while the server runs."`
+
+	Backup    backupCmd    `cmd:"" group:"Data:" help:"Write the database to a file, also while the server runs."`
+	Restore   restoreCmd   `cmd:"" group:"Data:" help:"Rebuild the database from a backup."`
+	Move      moveCmd      `cmd:"" group:"Data:" help:"Copy the data folder's database to PostgreSQL."`
+	RotateKey rotateKeyCmd `cmd:"" group:"Data:" help:"Replace the key that seals secrets and signs tokens."`
+
+	Version     versionCmd       `cmd:"" group:"This program:" help:"Print the version."`
+	Completion  completionCmd    `cmd:"" group:"This program:" help:"Print a completion script for bash, zsh or fish."`
+	Suggest     suggestCmd       `cmd:"" hidden:""`
+	VersionFlag kong.VersionFlag `name:"version" hidden:""`
 }
 
 func main() {
-	ctx := untilSignal()
-	cli := kong.Parse(&commands{}, kong.Name("sayso"), kong.ShortUsageOnError(), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Description("Voice calls and text chat in which a gated tool waits for approval."))
-	cli.FatalIfErrorf(cli.Run())
+	parser := newParser(untilSignal())
+	command, err := parser.Parse(arguments(os.Args[1:]))
+	parser.FatalIfErrorf(err)
+	parser.FatalIfErrorf(command.Run())
+}
+
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commands{}, kong.Name("sayso"), kong.Description(description), kong.Vars{"version": versionLine()},
+		kong.ShortUsageOnError(), kong.HelpOptions{Compact: true, FlagsLast: true, WrapUpperBound: 120}, kong.BindTo(ctx, (*context.Context)(nil)))
+}
+
+// arguments reads "sayso" and "sayso help COMMAND" as requests for help.
+func arguments(given []string) []string {
+	switch {
+	case len(given) == 0:
+		return []string{"--help"}
+	case given[0] == "help":
+		return append(given[1:], "--help")
+	}
+	return given
 }
 
 // untilSignal ends at SIGINT or SIGTERM. A second signal ends the process at once.

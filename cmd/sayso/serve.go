@@ -15,7 +15,7 @@ import (
 // settings are the flags that say which server a command is about.
 type settings struct {
 	Config string `help:"The YAML configuration file." placeholder:"FILE" env:"SAYSO_CONFIG"`
-	Data   string `help:"The folder for the database and the secret key." placeholder:"DIR"`
+	Data   string `help:"The folder for the database and the secret key. The default is the configuration's, or ./data." placeholder:"DIR"`
 }
 
 func (s settings) load() (config.Config, error) {
@@ -28,6 +28,10 @@ type serveCmd struct {
 	Settings settings `embed:""`
 	Listen   string   `help:"The HTTP address. The default is 127.0.0.1:8080." placeholder:"HOST:PORT"`
 	Demo     bool     `help:"Add a study planner and a tutor, and print a link that signs in."`
+}
+
+func (*serveCmd) Help() string {
+	return "The first start prints a link that sets up the first account. Flags win over SAYSO_ variables, and those over the configuration file."
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {

@@ -13,9 +13,13 @@ type tokenCmd struct {
 	Settings  settings      `embed:""`
 	Workspace string        `help:"The learner's workspace." required:"" placeholder:"NAME"`
 	User      string        `help:"The learner's id." required:"" placeholder:"ID"`
-	Email     string        `help:"The learner's email address." placeholder:"E"`
-	Role      auth.Role     `help:"One of ${enum}." enum:"owner,admin,learner" default:"learner"`
+	Email     string        `help:"The learner's email address." placeholder:"ADDRESS"`
+	Role      auth.Role     `help:"owner, admin or learner." enum:"owner,admin,learner" default:"learner"`
 	TTL       time.Duration `help:"How long the token lasts." default:"720h"`
+}
+
+func (*tokenCmd) Help() string {
+	return "Give it the server's --config and --data, because only a server with the same key accepts the token. The server need not be running."
 }
 
 func (c *tokenCmd) Run() error {
