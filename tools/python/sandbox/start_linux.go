@@ -55,7 +55,7 @@ func startWarden(ctx context.Context, program fs.FS, limits config.Limits) (*war
 	if err == nil {
 		defer complaints.Close()
 		process.Stdin, process.Stdout, process.Stderr = theirs, stderr, stderr
-		err = process.Start()
+		err = startUnprivileged(process)
 	}
 	if closeAll([]*os.File{theirs, stderr}); err != nil {
 		_ = control.Close()
@@ -74,6 +74,15 @@ func startWarden(ctx context.Context, program fs.FS, limits config.Limits) (*war
 		reason += " (the system must let an ordinary user create user namespaces)"
 	}
 	return nil, fmt.Errorf("the sandbox cannot start: %s", reason)
+}
+
+// startUnprivileged keeps from the process any capability that the server was given, such as the one
+// for port 443: bubblewrap refuses to run with one. The set that a child inherits belongs to the thread.
+func startUnprivileged(process *exec.Cmd) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	_ = unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) // fails only where there is no such set
+	return process.Start()
 }
 
 func wardenCommand(program fs.FS, limits config.Limits) (*exec.Cmd, error) {
