@@ -63,7 +63,19 @@ missing() {
 	done
 }
 
+# older tells whether version $1 comes before version $2.
+older() { [ "$(printf '%s\n' "$1" "$2" | sort -V | head -n 1)" != "$2" ]; }
+
+# check_node takes a version of Node.js, and where it is from.
+check_node() {
+	! older "$1" 20.19 || fail "the checks need Node.js 20.19 or later, and $2 is $1. Get it from https://nodejs.org/ and run make again."
+}
+
+# From 1.21 on, Go fetches the version that go.mod names. Earlier ones cannot read that file.
 have go || fail "Go is not installed. Get it from https://go.dev/dl/ and run make again."
+go=$(cd / && go env GOVERSION)
+! older "$go" go1.21 || fail "$(command -v go) is too old ($go). Get Go from https://go.dev/dl/, put it first in PATH and run make again."
+case " $* " in *" node "*) ! have node || check_node "$(node -p process.versions.node)" "this one" ;; esac
 
 packages=$(missing "$@")
 if [ -n "$packages" ]; then
@@ -74,9 +86,14 @@ if [ -n "$packages" ]; then
 		have sudo || fail "run this as root, then make again: apt-get install $packages"
 		sudo=sudo
 	fi
-	echo "Installing $packages"
 	# Another program may hold apt's lock, and one unreachable source need not stop the install.
 	$sudo apt-get -qq update || true
+	case " $packages " in *" nodejs "*)
+		offered=$(apt-cache show --no-all-versions nodejs 2>/dev/null | sed -n 's/^Version: \([0-9]*:\)\{0,1\}\([0-9.]*\).*/\2/p')
+		[ -z "$offered" ] || check_node "$offered" "this system's package"
+		;;
+	esac
+	echo "Installing $packages"
 	install() {
 		$sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 install --no-install-recommends "$@" ||
 			fail "could not install: $*"
@@ -101,9 +118,3 @@ if [ -n "$packages" ]; then
 		esac
 	done
 fi
-
-case " $* " in *" node "*)
-	node -e 'const [major, minor] = process.versions.node.split(".").map(Number); process.exit(major * 100 + minor >= 2019 ? 0 : 1)' ||
-		fail "the checks need Node.js 20.19 or later, and this is $(node --version). Get it from https://nodejs.org/."
-	;;
-esac
