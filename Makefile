@@ -12,7 +12,7 @@ export PATH := $(PATH):/usr/local/go/bin
 export CGO_ENABLED := 1
 export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
 
-.PHONY: build run test lint bench faults conformance needs-build needs-nodes needs-speech needs-python needs-bench needs-test
+.PHONY: build run test lint bench faults conformance dist distcheck needs-build needs-nodes needs-speech needs-python needs-bench needs-test
 .NOTPARALLEL:
 
 build: needs-build
@@ -20,6 +20,14 @@ build: needs-build
 
 run: needs-speech needs-python build
 	bin/sayso serve --demo --data data
+
+# VERSION=1.2.3 names the release, instead of git's last tag.
+dist: needs-build
+	internal/packaging/dist.sh
+
+# Holds a call with the demo from the archive, the .deb and `go install`.
+distcheck: needs-speech dist
+	internal/packaging/check.sh
 
 # The linter runs vet. SQLite is translated C behind database/sql's locks: race and pointer checks
 # find nothing of ours in it, and would take most of the time. Its Go driver must keep the race checks.
