@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"errors"
+	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,6 +54,15 @@ func TestWardensComeAndGoWithTheNeed(t *testing.T) {
 			t.Error("a warden that nobody needs is still there")
 		}
 	})
+}
+
+// A service that may open port 443 is an ordinary user with an ambient capability.
+func TestItStartsForAServerWithCapabilities(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "unshare", "--map-user=1000", "--map-group=1000", "--keep-caps",
+		os.Args[0], "-test.v", "-test.run=^TestWardensComeAndGo").CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "--- PASS") {
+		t.Errorf("%v\n%s", err, out)
+	}
 }
 
 func TestASandboxThatCannotConfineARunIsOff(t *testing.T) {
