@@ -7,7 +7,7 @@ server=
 trap '[ -z "$server" ] || { kill "$server" && wait "$server"; } || true; rm -rf "$work"' EXIT
 trap 'exit 1' INT TERM
 cd "$work"
-: >server.log >call.log
+touch server.log call.log
 
 fail() {
 	cat server.log call.log >&2
