@@ -57,7 +57,7 @@ func (d Doctor) checkCertificate(_ context.Context, r *report) {
 
 func (d Doctor) checkConfiguration(_ context.Context, r *report) {
 	if len(d.Config.Workspaces) == 0 {
-		r.warn("There is no workspace in the configuration, and those made in the console are not checked. Pass --config to check a file.")
+		r.warn("There is no workspace in the configuration (--config), and those made in the console are not checked.")
 		return
 	}
 	r.note("Workspaces: %d. Assistants: %d.", len(d.Config.Workspaces), len(d.assistants()))
@@ -77,7 +77,7 @@ func (d Doctor) checkData(ctx context.Context, r *report) {
 	case folder.HasDatabase:
 		r.note("This version can read its database.")
 	default:
-		r.note("The first start will create the database.")
+		r.note("The first start will set up the database.")
 	}
 	key, err := auth.ReadKey(d.Config.SecretKey, d.Config.Data)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
