@@ -204,15 +204,14 @@ func TestErasureCoversAnAdminsPreviews(t *testing.T) {
 		preview(olga, "her-aunt")
 		card := preview(adam, "his-uncle")
 		olga.must("DELETE", "/v1/admin/members/"+adam.ID, nil, nil)
-		s.wantApproval(card, approval.Cancelled, approval.NotRun)
+		s.wantSignedOut("no longer an admin")
+		state, err := store.First(store.Texts(s.Context(), s.app.Load().Engine.DB, `SELECT state FROM approvals WHERE id = $1`, card))
+		s.check(err)
+		equal(s, "his preview's card", state, "cancelled")
 
 		var export json.RawMessage
 		olga.must("GET", "/v1/admin/learners/"+adam.ID+"/export", nil, &export)
 		equal(s, "the export has his preview alone", bytes.Contains(export, []byte("his-uncle")) && !bytes.Contains(export, []byte("her-aunt")), true)
-		s.model.Say("", toolCall(email, `{"to":"his-uncle"}`)) // the preview's token has minutes left
-		page := s.openTab(s.newThread(), "again")
-		page.send("Again.")
-		page.card()
 		olga.must("DELETE", "/v1/admin/learners/"+adam.ID, nil, nil)
 		time.Sleep(time.Minute)
 		left := fmt.Sprint(s.dump())

@@ -34,6 +34,8 @@ type tokenClaims struct {
 	jwt.RegisteredClaims
 	auth.Learner
 	Epoch string `json:"epoch"`
+	// Member is the account whose preview it is. The token lasts only while they are an admin.
+	Member string `json:"member,omitempty"`
 }
 
 // Key derives a key that only this server has, one for each purpose.
@@ -72,14 +74,13 @@ func (s *Service) Issue(site Site, person Person, ttl time.Duration) (SiteToken,
 	if site.TrustEmail {
 		learner.Email = oneLine(person.Email, 254)
 	}
-	return s.issue(site, learner, ttl)
+	return s.issue(site, tokenClaims{Learner: learner}, ttl)
 }
 
-func (s *Service) issue(site Site, learner auth.Learner, ttl time.Duration) (SiteToken, error) {
-	learner.Workspace, learner.Site = site.Workspace, site.ID
-	expires := jwt.NewNumericDate(time.Now().Add(ttl))
-	signed, err := s.Sign("bearer", tokenClaims{RegisteredClaims: jwt.RegisteredClaims{ExpiresAt: expires}, Learner: learner, Epoch: site.epoch})
-	return SiteToken{Token: tokenPrefix + signed, ExpiresAt: expires.UTC(), ExpiresIn: int(ttl.Seconds()), Learner: learner}, err
+func (s *Service) issue(site Site, c tokenClaims, ttl time.Duration) (SiteToken, error) {
+	c.Workspace, c.Site, c.Epoch, c.ExpiresAt = site.Workspace, site.ID, site.epoch, jwt.NewNumericDate(time.Now().Add(ttl))
+	signed, err := s.Sign("bearer", c)
+	return SiteToken{Token: tokenPrefix + signed, ExpiresAt: c.ExpiresAt.UTC(), ExpiresIn: int(ttl.Seconds()), Learner: c.Learner}, err
 }
 
 // Preview lets an admin try a site as a learner who is nobody else.
@@ -91,7 +92,19 @@ func (s *Service) Preview(ctx context.Context, admin auth.Learner, id string) (S
 	if !site.Enabled {
 		return SiteToken{}, fault.New(fault.Conflict, "switch the site on to preview it")
 	}
-	return s.issue(site, auth.Learner{ID: auth.PreviewID(id, admin.ID), Role: auth.RoleLearner, Name: admin.Name, Email: admin.Email}, previewLifetime)
+	c := tokenClaims{Learner: auth.Learner{ID: auth.PreviewID(id, admin.ID), Role: auth.RoleLearner, Name: admin.Name, Email: admin.Email}}
+	if !admin.Script {
+		c.Member = admin.ID
+	}
+	return s.issue(site, c, previewLifetime)
+}
+
+func (s *Service) stillAdmin(ctx context.Context, workspace, account string) error {
+	roles, err := store.Texts(ctx, s.db, `SELECT role FROM members WHERE workspace = $1 AND account = $2`, workspace, account)
+	if err == nil && (len(roles) == 0 || !auth.Role(roles[0]).Administers()) {
+		return refuse("the preview is that of someone who is no longer an admin")
+	}
+	return err
 }
 
 // Verifier checks sites' tokens, and leaves the others to next.
@@ -122,6 +135,8 @@ func (s *Service) verify(ctx context.Context, token string, grace time.Duration)
 		err = refuse("the token was revoked when its %s was changed", site.Kind.noun())
 	case c.Role == auth.RoleAnonymous && !site.Anonymous.Enabled:
 		err = refuse("the site no longer lets in anonymous visitors")
+	case c.Member != "":
+		err = s.stillAdmin(ctx, c.Workspace, c.Member)
 	}
 	if err != nil {
 		return learner, expires, err

@@ -27,5 +27,5 @@ func (s *Service) Visit(ctx context.Context, site Site, address, earlier string)
 	if err != nil {
 		return SiteToken{}, err
 	}
-	return s.issue(site, visitor, tokenLifetime)
+	return s.issue(site, tokenClaims{Learner: visitor}, tokenLifetime)
 }
