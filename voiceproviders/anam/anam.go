@@ -6,13 +6,14 @@ package anam
 import (
 	"context"
 	"errors"
+	"net/http"
 
 	"github.com/pion/transport/v5"
 
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/voiceproviders"
 	"github.com/sayso-voice/sayso/voiceproviders/cascade"
-	"github.com/sayso-voice/sayso/voiceproviders/internal/live"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const (
@@ -20,18 +21,19 @@ const (
 	inputRate = 24000
 )
 
-var vendor = live.Vendor{
-	Label: label, URL: "https://api.anam.ai", KeyHeader: "Authorization", KeyPrefix: "Bearer ",
-	Options: []string{"avatar", "end_of_speech_sensitivity", "max_session_seconds", "record", "video_quality", "video_size"},
-	Phrases: []live.Phrase{
-		// These two share 429 with the limit on concurrent sessions, but waiting does not help.
+var vendor = remote.Vendor{
+	Label: label, URL: "https://api.anam.ai",
+	Phrases: []remote.Phrase{
+		{Words: "concurrent session limit", Cause: upstream.RateLimited},
+		// Every other 429 is a spend cap or a usage limit, where waiting does not help.
+		{Status: http.StatusTooManyRequests, Cause: upstream.NoCredit},
 		{Words: "spend cap", Cause: upstream.NoCredit},
 		{Words: "usage limit", Cause: upstream.NoCredit},
 	},
 }
 
 type provider struct {
-	service *live.Service
+	service *remote.Service
 	request sessionRequest
 	dial    upstream.DialFunc
 	packets transport.Net
@@ -39,7 +41,7 @@ type provider struct {
 
 // New checks the configuration.
 func New(config voiceproviders.Config) (voiceproviders.Provider, error) {
-	service, err := live.NewService(vendor, config)
+	service, err := remote.New(vendor, config)
 	if err != nil {
 		return nil, err
 	}

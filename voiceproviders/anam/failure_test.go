@@ -37,6 +37,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"an unknown size":   {func(r *rig) { r.config.Options = map[string]string{"video_size": "640x480"} }, upstream.BadRequest},
 		"no plan":           {refuse(http.StatusPaymentRequired, "No plan"), upstream.NoCredit},
 		"the spend cap":     {refuse(http.StatusTooManyRequests, "Spend cap reached"), upstream.NoCredit},
+		"a usage limit":     {refuse(http.StatusTooManyRequests, "Monthly minutes are used up"), upstream.NoCredit},
 		"no engine free":    {refuse(http.StatusServiceUnavailable, "Busy"), upstream.Broken},
 		"no session in 200": {refuse(http.StatusOK, ""), upstream.Malformed},
 		"too many sessions": {func(r *rig) { r.quirks.MostSessions = 1; r.open() }, upstream.RateLimited},

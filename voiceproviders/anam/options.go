@@ -2,14 +2,15 @@ package anam
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/sayso-voice/sayso/voiceproviders"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const (
@@ -33,7 +34,7 @@ type sessionRequest struct {
 		Brain        string `json:"llmId"`
 		Language     string `json:"languageCode,omitempty"`
 		SkipGreeting bool   `json:"skipGreeting"`
-		MaxSeconds   int    `json:"maxSessionLengthSeconds,omitempty"`
+		MaxSeconds   *int   `json:"maxSessionLengthSeconds,omitempty"`
 		Detection    struct {
 			// An approval wait is a long silence: the avatar must neither prompt nor hang up.
 			PromptAfter int      `json:"silenceBeforeSkipTurnSeconds"`
@@ -55,40 +56,25 @@ func newSessionRequest(config voiceproviders.Config) (sessionRequest, error) {
 	r := sessionRequest{ClientLabel: "sayso", ClientMetadata: map[string]string{"client": "sayso", "version": "1"}}
 	persona, options := &r.Persona, &r.Options
 	persona.Name, persona.Brain, persona.SkipGreeting = "Sayso", clientBrain, true
-	persona.Avatar, persona.Voice, persona.Model = defaultAvatar, cmp.Or(config.Voice, defaultVoice), config.Model
-
-	var problems []error
+	persona.Voice, persona.Model = cmp.Or(config.Voice, defaultVoice), config.Model
 	if uuid.Validate(persona.Voice) != nil {
-		problems = append(problems, fmt.Errorf("Anam's voice must be a voice's id, such as %s, not %q", defaultVoice, persona.Voice))
+		return r, fmt.Errorf("Anam's voice must be a voice's id, such as %s, not %q", defaultVoice, persona.Voice)
 	}
-	option := func(name, want string, set func(value string) bool) {
-		if value, given := config.Options[name]; given && !set(value) {
-			problems = append(problems, fmt.Errorf("Anam's option %s must be %s, not %q", name, want, value))
+
+	given := remote.ReadOptions(config.Options)
+	if persona.Avatar = cmp.Or(given.Text("avatar"), defaultAvatar); uuid.Validate(persona.Avatar) != nil {
+		given.Refuse("avatar", "must be an avatar's id, such as "+defaultAvatar)
+	}
+	persona.Detection.Sensitivity = given.Number("end_of_speech_sensitivity", 0, 1)
+	persona.MaxSeconds = given.Whole("max_session_seconds", 1, math.MaxInt32)
+	options.Replay.Enabled = given.Choice("record", "true", "false") == "true"
+	options.Quality = given.Choice("video_quality", "high", "auto")
+	if size := given.Text("video_size"); size != "" {
+		if width, height, _ := strings.Cut(size, "x"); !positive(width, &options.Width) || !positive(height, &options.Height) {
+			given.Refuse("video_size", "must be a width and a height, such as 768x1152")
 		}
 	}
-	option("avatar", "an avatar's id, such as "+defaultAvatar, func(value string) bool {
-		persona.Avatar = value
-		return uuid.Validate(value) == nil
-	})
-	option("end_of_speech_sensitivity", "a number from 0 to 1", func(value string) bool {
-		share, err := strconv.ParseFloat(value, 64)
-		persona.Detection.Sensitivity = &share
-		return err == nil && share >= 0 && share <= 1
-	})
-	option("max_session_seconds", "a whole number above 0", func(value string) bool { return positive(value, &persona.MaxSeconds) })
-	option("record", "true or false", func(value string) bool {
-		options.Replay.Enabled = value == "true"
-		return value == "true" || value == "false"
-	})
-	option("video_quality", "high or auto", func(value string) bool {
-		options.Quality = value
-		return value == "high" || value == "auto"
-	})
-	option("video_size", "a width and a height, such as 768x1152", func(value string) bool {
-		width, height, _ := strings.Cut(value, "x")
-		return positive(width, &options.Width) && positive(height, &options.Height)
-	})
-	return r, errors.Join(problems...)
+	return r, given.Err(label)
 }
 
 func positive(text string, n *int) bool {
@@ -99,6 +85,6 @@ func positive(text string, n *int) bool {
 
 // in sets the language from a BCP 47 tag. Anam takes no region.
 func (r sessionRequest) in(language string) sessionRequest {
-	r.Persona.Language, _, _ = strings.Cut(strings.ToLower(language), "-")
+	r.Persona.Language = remote.Language(language)
 	return r
 }

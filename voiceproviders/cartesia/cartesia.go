@@ -5,7 +5,6 @@ package cartesia
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -17,7 +16,7 @@ import (
 	"github.com/sayso-voice/sayso/voiceproviders"
 	"github.com/sayso-voice/sayso/voiceproviders/cascade"
 	"github.com/sayso-voice/sayso/voiceproviders/internal/audioapi"
-	"github.com/sayso-voice/sayso/voiceproviders/internal/live"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const (
@@ -27,51 +26,43 @@ const (
 	outputRate   = 24000
 )
 
-var vendor = live.Vendor{
-	Label:   "Cartesia",
-	URL:     "wss://api.cartesia.ai",
-	Options: []string{"speed", "stt_model", "turn_end_timeout_ms"},
-	Phrases: []live.Phrase{
+var vendor = remote.Vendor{
+	Label:  "Cartesia",
+	URL:    "wss://api.cartesia.ai",
+	Header: http.Header{"Cartesia-Version": {apiVersion}},
+	Phrases: []remote.Phrase{
+		{Words: "quota_exceeded", Cause: upstream.NoCredit},
+		{Words: "concurrency_limited", Cause: upstream.RateLimited},
 		{Words: "model_sunsetted", Cause: upstream.BadModel},
 		{Words: "model_not_found", Cause: upstream.BadModel},
+		// By their statuses, these would be blamed on the model or the key.
 		{Words: "voice_not_found", Cause: upstream.BadRequest},
-		{Words: "concurrency_limited", Cause: upstream.RateLimited},
+		{Words: "plan_upgrade_required", Cause: upstream.BadRequest},
 	},
 }
 
 type provider struct {
-	*live.Service
-	config  voiceproviders.Config
-	batch   audioapi.Service
-	request request // what every request to Sonic has in common
+	*remote.Service
+	request       request // what every request to Sonic has in common
+	inkModel      string
+	turnEndMillis *int
 }
 
 // New makes the provider. Config.Model and Config.Voice are Sonic's.
 func New(config voiceproviders.Config) (voiceproviders.Provider, error) {
-	service, err := live.NewService(vendor, config)
+	service, err := remote.New(vendor, config)
 	if err != nil {
 		return nil, err
 	}
-	p := &provider{Service: service, config: config}
-	p.batch = audioapi.Service{
-		Label: vendor.Label, Base: service.Base.String(), Key: config.APIKey,
-		Header: http.Header{"Cartesia-Version": {apiVersion}}, Client: config.Dial.HTTPClient(),
-	}
+	options := remote.ReadOptions(config.Options)
+	p := &provider{Service: service, inkModel: options.Text("stt_model"), turnEndMillis: options.Whole("turn_end_timeout_ms", 640, 11_200)}
 	p.request = request{
 		Model: cmp.Or(config.Model, "sonic-3.6"), Voice: cmp.Or(config.Voice, defaultVoice),
 		Format: format{"raw", "pcm_s16le", outputRate}, Timestamps: true,
 	}
-	if text := config.Options["speed"]; text != "" {
-		speed, err := strconv.ParseFloat(text, 64)
-		if err != nil || !(speed >= 0.6 && speed <= 1.5) {
-			return nil, fmt.Errorf("Cartesia's speed must be from 0.6 to 1.5, not %q", text)
-		}
-		p.request.Generation = map[string]float64{"speed": speed}
-	}
-	if text := config.Options["turn_end_timeout_ms"]; text != "" {
-		if ms, err := strconv.Atoi(text); err != nil || ms < 640 || ms > 11200 {
-			return nil, fmt.Errorf("Cartesia's turn_end_timeout_ms must be from 640 to 11200, not %q", text)
-		}
+	p.request.Generation.Speed = options.Number("speed", 0.6, 1.5)
+	if err := options.Err(vendor.Label); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
@@ -81,7 +72,7 @@ func (*provider) Capabilities() voiceproviders.Capabilities {
 }
 
 func (p *provider) Open(ctx context.Context, setup voiceproviders.Setup, listener voiceproviders.Listener) (voiceproviders.Session, error) {
-	language := audioapi.Language(setup.Language)
+	language := remote.Language(setup.Language)
 	return cascade.Open(setup, listener, func(inbox cascade.Inbox) (cascade.Halves, error) {
 		voice := p.newSonic(language)
 		var ears ears
@@ -109,16 +100,15 @@ type ears interface {
 // listen uses the turns socket where it can. That knows only English, so other
 // languages go to ink-whisper an utterance at a time.
 func (p *provider) listen(ctx context.Context, inbox cascade.Inbox, language string) (ears, error) {
-	model := p.config.Options["stt_model"]
 	if language != "" && language != "en" {
-		fields := map[string]string{"model": cmp.Or(model, "ink-whisper"), "language": language}
+		fields := map[string]string{"model": cmp.Or(p.inkModel, "ink-whisper"), "language": language}
 		return cascade.NewUtteranceEars(inbox, inputRate, func(ctx context.Context, utterance media.Clip) (string, error) {
-			return p.batch.Transcribe(ctx, "/stt", utterance, fields)
+			return audioapi.Transcribe(ctx, p.Service, "/stt", utterance, fields)
 		}), nil
 	}
-	query := url.Values{"model": {cmp.Or(model, "ink-2")}, "encoding": {"pcm_s16le"}, "sample_rate": {strconv.Itoa(inputRate)}}
-	if ms := p.config.Options["turn_end_timeout_ms"]; ms != "" {
-		query.Set("turn_end_timeout_ms", ms)
+	query := url.Values{"model": {cmp.Or(p.inkModel, "ink-2")}, "encoding": {"pcm_s16le"}, "sample_rate": {strconv.Itoa(inputRate)}}
+	if p.turnEndMillis != nil {
+		query.Set("turn_end_timeout_ms", strconv.Itoa(*p.turnEndMillis))
 	}
 	ears := &ink{provider: p, inbox: inbox}
 	var err error
@@ -130,7 +120,7 @@ func (p *provider) listen(ctx context.Context, inbox cascade.Inbox, language str
 
 // Render implements voiceproviders.Renderer.
 func (p *provider) Render(ctx context.Context, text, language string) (media.Clip, error) {
-	voice := p.newSonic(audioapi.Language(language))
+	voice := p.newSonic(remote.Language(language))
 	defer voice.close()
 	return cascade.Render(ctx, voice, text)
 }

@@ -49,12 +49,27 @@ func TestASpokenTurn(t *testing.T) {
 }
 
 func TestOtherLanguagesAreTranscribedInBatch(t *testing.T) {
+	for _, language := range []string{"es-MX", "nb-NO", "fil"} {
+		run(t, emulator.Script{}, func(r *rig) {
+			r.Open(vp.Setup{Model: r.Model, Language: language})
+			r.Turn()
+			r.WantReply("Okay.")
+			if r.WantContext(livetest.Spoken); r.Emu.Connections() != 1 {
+				t.Errorf("%d sockets, want Sonic's alone", r.Emu.Connections())
+			}
+		})
+	}
+}
+
+func TestAnEmptyAccountIsNotTakenForABusyOne(t *testing.T) {
 	run(t, emulator.Script{}, func(r *rig) {
-		r.Open(vp.Setup{Model: r.Model, Language: "es-MX"})
-		r.Turn()
-		r.WantReply("Okay.")
-		if r.WantContext(livetest.Spoken); r.Emu.Connections() != 1 {
-			t.Errorf("%d sockets, want Sonic's alone", r.Emu.Connections())
+		r.Emu.Spent.Store(true)
+		livetest.WantCause(t, r.TryOpen(vp.Setup{}), upstream.NoCredit) // Ink's socket
+		for _, greeting := range []string{"", "Hola."} {                // Ink in batch, then Sonic
+			r.Open(vp.Setup{Model: r.Model, Language: "es", Greeting: greeting})
+			r.Pause(time.Second)
+			r.Turn()
+			livetest.WantCause(t, voicetest.Await[vp.Closed](r.Recorder).Err, upstream.NoCredit)
 		}
 	})
 }

@@ -3,10 +3,7 @@ package cartesia
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -34,12 +31,9 @@ type link struct {
 func (p *provider) dial(ctx context.Context, path string, read func(frame []byte) error, lost func(error)) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
-	header := http.Header{"Authorization": {"Bearer " + p.config.APIKey}, "Cartesia-Version": {apiVersion}}
-	conn, err := socket.Dial(ctx, p.config.Dial, "ws"+strings.TrimPrefix(p.Base.String(), "http")+path, header)
-	if refused, ok := errors.AsType[*socket.RefusedError](err); ok {
-		return nil, p.Explain(upstream.CauseOfStatus(refused.Status), fmt.Sprintf("HTTP %d %s", refused.Status, refused.Body))
-	} else if err != nil {
-		return nil, p.Error(upstream.Unreachable, err.Error())
+	conn, err := p.Dial(ctx, p.SocketURL(path), p.Header())
+	if err != nil {
+		return nil, err
 	}
 	conn.SetIdleTimeout(deadAfter)
 	l := &link{conn: conn, dead: make(chan struct{})}

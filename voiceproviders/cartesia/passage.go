@@ -16,6 +16,7 @@ type passage struct {
 	unsaid  string
 	elapsed time.Duration // of the whole reply's sound so far
 	start   time.Duration // of the current generation, from which Sonic counts
+	said    time.Duration // where the words reported so far end
 	timed   []timedWord   // those whose sound has yet to come
 }
 
@@ -64,7 +65,8 @@ func (p *passage) catchUp(all bool) {
 }
 
 func (p *passage) say(n int, endsAt time.Duration) {
-	p.out.Said(p.unsaid[:n], endsAt)
+	p.said = max(p.said, p.start, endsAt) // the times are Sonic's, and may run backwards
+	p.out.Said(p.unsaid[:n], p.said)
 	p.unsaid = p.unsaid[n:]
 }
 

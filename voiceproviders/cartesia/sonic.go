@@ -23,16 +23,18 @@ const (
 )
 
 type request struct {
-	Context     string             `json:"context_id"`
-	Transcript  string             `json:"transcript"`
-	Continue    bool               `json:"continue"`
-	Model       string             `json:"model_id"`
-	Voice       string             `json:"voice"`
-	Language    string             `json:"language,omitempty"`
-	Format      format             `json:"output_format"`
-	Timestamps  bool               `json:"add_timestamps"`
-	BufferDelay int                `json:"max_buffer_delay_ms"`
-	Generation  map[string]float64 `json:"generation_config,omitempty"`
+	Context     string `json:"context_id"`
+	Transcript  string `json:"transcript"`
+	Continue    bool   `json:"continue"`
+	Model       string `json:"model_id"`
+	Voice       string `json:"voice"`
+	Language    string `json:"language,omitempty"`
+	Format      format `json:"output_format"`
+	Timestamps  bool   `json:"add_timestamps"`
+	BufferDelay int    `json:"max_buffer_delay_ms"`
+	Generation  struct {
+		Speed *float64 `json:"speed"`
+	} `json:"generation_config,omitzero"`
 }
 
 type format struct {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/sayso-voice/sayso/voiceproviders/internal/live"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 // longestCall is two hours, in seconds. An agent's default is ten minutes.
@@ -17,11 +17,12 @@ const longestCall = 7200
 
 var (
 	// Without these a call cannot work.
-	neededEvents = []string{"audio", "interruption", "user_transcript", "agent_response", "client_tool_call"}
+	neededEvents = []string{"audio", "interruption", "user_transcript", "agent_response"}
 	// These built-in tools only steer the talk, and touch nothing outside it.
 	harmlessTools = []string{"end_call", "skip_turn", "language_detection"}
 	usefulEvents  = []string{
-		"conversation_initiation_metadata", "ping", "tentative_user_transcript", "agent_response_complete", "agent_tool_response", "client_error",
+		"conversation_initiation_metadata", "ping", "tentative_user_transcript", "client_tool_call", "agent_tool_response",
+		"context_usage", "agent_response_complete", "client_error",
 	}
 )
 
@@ -45,7 +46,8 @@ type agent struct {
 			MaxSeconds   float64  `json:"max_duration_seconds"`
 			ClientEvents []string `json:"client_events"`
 		}
-		Agent struct {
+		Presets map[string]struct{} `json:"language_presets"`
+		Agent   struct {
 			Language string
 			Prompt   struct {
 				ToolIDs   []string `json:"tool_ids"`
@@ -79,9 +81,9 @@ type agent struct {
 	Workflow struct {
 		Nodes map[string]struct{ Type string }
 	}
+	Procedures map[string]struct{}
 
-	needs   needs
-	doubted atomic.Bool
+	needs needs
 }
 
 // needs are what a conversation asks of its agent.
@@ -92,8 +94,19 @@ func (a *agent) otherTools() bool {
 }
 
 func (a *agent) otherLanguage() bool {
-	return languageCode(a.Config.Agent.Language) != a.needs.language
+	return remote.Language(cmp.Or(a.Config.Agent.Language, "en")) != remote.Language(a.needs.language)
 }
+
+// preset names the needed language among the agent's additional ones, or is "".
+func (a *agent) preset() string {
+	for _, code := range []string{a.needs.language, remote.Language(a.needs.language)} {
+		if _, has := a.Config.Presets[code]; has {
+			return code
+		}
+	}
+	return ""
+}
+
 func (a *agent) otherVoice() bool {
 	return a.needs.voice != "" && a.needs.voice != a.Config.TTS.VoiceID
 }
@@ -111,12 +124,14 @@ func (a *agent) faults() (faults []string) {
 	check(allowed.Agent.FirstMessage, "allow the first_message override")
 	check(allowed.Agent.Prompt.ToolIDs || !a.otherTools(), "allow the tool_ids override")
 	check(allowed.Agent.Language || !a.otherLanguage(), "allow the language override")
+	check(a.preset() != "" || !a.otherLanguage(), "add "+a.needs.language+" to its languages")
 	check(allowed.TTS.VoiceID || !a.otherVoice(), "allow the voice_id override")
 	check(len(config.Agent.Prompt.MCP)+len(config.Agent.Prompt.NativeMCP) == 0, "remove its MCP servers, which bypass approval")
 	for _, name := range slices.Sorted(maps.Keys(config.Agent.Prompt.BuiltIn)) {
 		check(config.Agent.Prompt.BuiltIn[name] == nil || slices.Contains(harmlessTools, name), "turn off its tool "+name+", which bypasses approval")
 	}
 	check(len(a.Workflow.Nodes) <= 1, "remove its workflow, which can bypass approval")
+	check(len(a.Procedures) == 0, "remove its procedures, which can bypass approval")
 	check(rateOf(config.ASR.Format) != 0 && rateOf(config.TTS.Format) != 0, "use PCM audio both ways")
 	check(!config.Conversation.TextOnly, "turn off text_only")
 	check(config.Turn.SilenceEndsCall <= 0, "turn off silence_end_call_timeout")
@@ -137,22 +152,20 @@ func (p *provider) settings(n needs) object {
 	if p.model != "" {
 		prompt["llm"] = p.model
 	}
-	tts := multilingualTTS
-	if n.language == "en" {
-		tts = englishTTS
-	}
 	return object{
 		"conversation_config": object{
 			"agent": object{"language": n.language, "first_message": "", "prompt": prompt},
 			"asr":   object{"user_input_audio_format": preferredFormat},
-			"tts":   object{"agent_output_audio_format": preferredFormat, "model_id": cmp.Or(p.ttsModel, tts)},
+			// Expressive mode has the model write tags such as [laughs], which would be in the transcript.
+			"tts": object{"agent_output_audio_format": preferredFormat, "model_id": cmp.Or(p.ttsModel, agentModel(n.language)), "expressive_mode": false},
 			// -1 is never: the agent neither prods nor hangs up on a learner who is thinking.
 			"turn":         object{"turn_timeout": -1, "silence_end_call_timeout": -1, "transcribe_on_disabled_interruptions": false},
 			"conversation": object{"text_only": false, "max_duration_seconds": longestCall, "client_events": slices.Concat(neededEvents, usefulEvents)},
 		},
 		"platform_settings": object{
-			"auth":            object{"enable_auth": true},
-			"privacy":         object{"record_voice": false},
+			"auth": object{"enable_auth": true},
+			// By default it keeps every conversation for good, out of reach of Sayso's retention and erasure.
+			"privacy":         object{"record_voice": false, "retention_days": 0, "delete_transcript_and_pii": true, "delete_audio": true},
 			"queueing_config": object{"enabled": false}, // a refusal lets another provider take over; hold music does not
 			"overrides": object{"conversation_config_override": object{
 				"agent": object{"first_message": true, "prompt": object{"prompt": true}},

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
+	"sync"
 
 	"github.com/gorilla/websocket"
 
@@ -19,6 +19,7 @@ import (
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders"
 	"github.com/sayso-voice/sayso/voiceproviders/internal/live"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 type object = live.Object
@@ -27,22 +28,17 @@ const (
 	// Browsers send and play this rate.
 	preferredRate   = 24000
 	preferredFormat = "pcm_24000"
-
-	// An English agent is refused the multilingual model, and any other the English one.
-	englishTTS      = "eleven_flash_v2"
-	multilingualTTS = "eleven_flash_v2_5"
 )
 
-var vendor = live.Vendor{
+var vendor = remote.Vendor{
 	Label:     "ElevenLabs",
 	URL:       "https://api.elevenlabs.io",
 	KeyHeader: "xi-api-key",
-	Options:   []string{"agent_id", "tts_model"},
-	Phrases: []live.Phrase{
+	Phrases: []remote.Phrase{
 		{Words: "quota", Cause: upstream.NoCredit},
 		{Words: "concurren", Cause: upstream.RateLimited},
 		{Words: "max_duration_exceeded", Cause: upstream.Expired},
-		{Words: "http 404", Cause: upstream.BadRequest}, // an agent or a voice, never a model
+		{Status: http.StatusNotFound, Cause: upstream.BadRequest}, // an agent or a voice, never a model
 		{Words: "llm_error", Cause: upstream.Broken},
 		{Words: "llm_timeout", Cause: upstream.Broken},
 	},
@@ -54,25 +50,29 @@ var vendor = live.Vendor{
 }
 
 type provider struct {
-	*live.Service
+	*remote.Service
 	agentID, model, ttsModel, voice string
 
-	turn   chan struct{}     // a lock that can be waited for with a context; guards agents
-	agents map[string]*agent // by language
+	turn   chan struct{} // a lock that can be waited for with a context; held while an agent is prepared
+	agents sync.Map      // from a language to the *agent that was prepared for it
 }
 
 // New returns the provider. It is also a ToolChecker and a Renderer.
 func New(config voiceproviders.Config) (voiceproviders.Provider, error) {
-	service, err := live.NewService(vendor, config)
+	service, err := remote.New(vendor, config)
 	if err != nil {
 		return nil, err
 	}
+	options := remote.ReadOptions(config.Options)
 	p := &provider{
-		Service: service, agentID: config.Options["agent_id"], model: config.Model, ttsModel: config.Options["tts_model"], voice: config.Voice,
-		turn: make(chan struct{}, 1), agents: map[string]*agent{},
+		Service: service, agentID: options.Text("agent_id"), model: config.Model, ttsModel: options.Text("tts_model"), voice: config.Voice,
+		turn: make(chan struct{}, 1),
 	}
 	if p.agentID != "" && p.model+p.ttsModel != "" {
-		return nil, errors.New("with an ElevenLabs agent_id, the model and tts_model are set on the agent itself")
+		options.Refuse("agent_id", "cannot go with a model or tts_model, which are set on the agent itself")
+	}
+	if err := options.Err(vendor.Label); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
@@ -98,7 +98,8 @@ func (p *provider) Render(ctx context.Context, text, language string) (media.Cli
 	}
 	var sound []byte
 	path := "/v1/text-to-speech/" + url.PathEscape(voice) + "/stream?output_format=" + preferredFormat
-	if err := p.Request(ctx, http.MethodPost, path, object{"text": text, "model_id": multilingualTTS, "language_code": language}, &sound); err != nil {
+	request := object{"text": text, "model_id": renderModel(language), "language_code": remote.Language(language)}
+	if err := p.Request(ctx, http.MethodPost, path, request, &sound); err != nil {
 		return media.Clip{}, err
 	}
 	pcm, err := media.AppendSamples(nil, sound)
@@ -106,10 +107,4 @@ func (p *provider) Render(ctx context.Context, text, language string) (media.Cli
 		return media.Clip{}, p.Error(upstream.Malformed, cmp.Or(err, errors.New("its speech is empty")).Error())
 	}
 	return media.Clip{Rate: preferredRate, PCM: pcm}, nil
-}
-
-// languageCode reduces a BCP 47 tag to the language that ElevenLabs names.
-func languageCode(tag string) string {
-	code, _, _ := strings.Cut(strings.ToLower(tag), "-")
-	return cmp.Or(code, "en")
 }

@@ -38,7 +38,7 @@ func plainly(t *testing.T, test func(*testing.T, *rig)) { with(t, emulator.Scrip
 
 // everyWay runs a test under each reading of what the protocol leaves open.
 func everyWay(t *testing.T, test func(*testing.T, *rig)) {
-	for i, q := range []quirks{{}, {NoAlignment: true, StringIDs: true}, {NoCompletion: true, ReplyTimes: true}} {
+	for i, q := range []quirks{{}, {NoAlignment: true, StringIDs: true}, {NoCompletion: true, EarlyText: true}} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) { with(t, emulator.Script{}, q, test) })
 	}
 }
@@ -93,7 +93,7 @@ func TestF12_PitchAndLengthSurviveBothWays(t *testing.T) {
 }
 
 func TestF10_WordsAreTimedAndStaleSoundIsDropped(t *testing.T) {
-	for _, q := range []quirks{{}, {ReplyTimes: true}} {
+	for _, q := range []quirks{{}, {EarlyText: true}} {
 		with(t, emulator.Script{}, q, func(t *testing.T, r *rig) {
 			r.Open(vp.Setup{Greeting: strings.Repeat("word ", 80)})
 			time.Sleep(4 * time.Second)

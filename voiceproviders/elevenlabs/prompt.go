@@ -57,7 +57,7 @@ func (p *provider) initiation(a *agent, setup voiceproviders.Setup) object {
 		prompt["tool_ids"] = []string{a.needs.toolID}
 	}
 	if a.otherLanguage() {
-		agent["language"] = a.needs.language
+		agent["language"] = a.preset()
 	}
 	if a.otherVoice() {
 		override["tts"] = object{"voice_id": a.needs.voice}

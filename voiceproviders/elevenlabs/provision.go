@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/sayso-voice/sayso/internal/upstream"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const (
@@ -19,16 +19,31 @@ const (
 	mostPages  = 20
 )
 
-// agent returns the checked agent for a language, preparing it on first use.
+// agent returns the checked agent for a language. It reads it each time, because
+// an edit in the account could give it tools that run without approval.
 func (p *provider) agent(ctx context.Context, language string) (*agent, error) {
+	if known, ok := p.agents.Load(language); ok {
+		a, err := p.read(ctx, known.(*agent).ID, known.(*agent).needs)
+		if err == nil && len(a.faults()) == 0 {
+			return a, nil
+		} else if err != nil && !remote.HasCause(err, upstream.BadRequest) {
+			return nil, err
+		}
+		p.agents.CompareAndDelete(language, known) // it was edited or deleted
+	}
+	return p.prepare(ctx, language)
+}
+
+// prepare finds, makes or mends the tool and the agent.
+func (p *provider) prepare(ctx context.Context, language string) (*agent, error) {
 	select {
 	case p.turn <- struct{}{}:
 		defer func() { <-p.turn }()
 	case <-ctx.Done():
 		return nil, p.Error(upstream.Unreachable, "its agent is still being prepared: "+ctx.Err().Error())
 	}
-	if a := p.agents[language]; a != nil && !a.doubted.Load() {
-		return a, nil
+	if meanwhile, ok := p.agents.Load(language); ok {
+		return meanwhile.(*agent), nil
 	}
 	toolID, err := p.tool(ctx)
 	if err != nil {
@@ -47,15 +62,15 @@ func (p *provider) agent(ctx context.Context, language string) (*agent, error) {
 	if faults := a.faults(); len(faults) > 0 {
 		return nil, p.Error(upstream.BadRequest, fmt.Sprintf("agent %s needs changes: %s", a.ID, strings.Join(faults, "; ")))
 	}
-	p.agents[language] = a
+	p.agents.Store(language, a)
 	return a, nil
 }
 
-// doubt has the next call look at the agent again, if err suggests that someone
-// has changed or deleted it.
-func (a *agent) doubt(err error) {
-	if refusal, ok := errors.AsType[*upstream.Error](err); ok && refusal.Cause == upstream.BadRequest {
-		a.doubted.Store(true)
+// doubt has the next call prepare the agent again, if err suggests that someone
+// has deleted its tool.
+func (p *provider) doubt(a *agent, err error) {
+	if remote.HasCause(err, upstream.BadRequest) {
+		p.agents.Delete(a.needs.language)
 	}
 }
 

@@ -97,9 +97,16 @@ func TestOurOwnAgentIsReadBackAndRepaired(t *testing.T) {
 		wantWrites(r, "create tool", "create agent", "update agent")
 
 		dashboard(r, http.MethodDelete, "agents/"+dashboard(r, http.MethodGet, "agents", ""), "")
-		livetest.WantCause(t, call(t, provider, ""), upstream.BadRequest)
 		if err := call(t, provider, ""); err != nil {
 			t.Fatal(err)
+		}
+		dashboard(r, http.MethodPatch, "agents/"+dashboard(r, http.MethodGet, "agents", ""), `{"conversation_config":{"agent":{"prompt":{"mcp_server_ids":["m"]}}}}`)
+		if err := call(t, provider, ""); err != nil {
+			t.Fatal(err)
+		}
+		wantWrites(r, "create tool", "create agent", "update agent", "create agent", "update agent", "update agent", "update agent")
+		if kept := r.Emu.Keeps(); kept != 0 {
+			t.Errorf("the account keeps %d conversations", kept)
 		}
 	})
 }
@@ -110,7 +117,7 @@ func TestSomeoneElsesAgentIsCheckedAndNeverChanged(t *testing.T) {
 		r.Config.Options, r.Config.Voice = map[string]string{"agent_id": id}, "chosen"
 		err := r.TryOpen(vp.Setup{Language: "de"})
 		livetest.WantCause(t, err, upstream.BadRequest)
-		for _, want := range []string{id, "enable_auth", "prompt override", "first_message", "tool_ids", "language", "voice_id", "MCP", "client_tool_call"} {
+		for _, want := range []string{id, "enable_auth", "prompt override", "first_message", "tool_ids", "language", "voice_id", "MCP", "add de to"} {
 			if !strings.Contains(err.Error(), want) {
 				t.Errorf("%q does not name %s", err, want)
 			}
@@ -118,7 +125,7 @@ func TestSomeoneElsesAgentIsCheckedAndNeverChanged(t *testing.T) {
 		wantWrites(r, "create agent", "create tool")
 
 		dashboard(r, http.MethodPatch, "agents/"+id, `{"conversation_config":{"agent":{"prompt":{"mcp_server_ids":[],"built_in_tools":{"transfer_to_number":null}}},
-			"conversation":{"client_events":["audio","interruption","user_transcript","agent_response","client_tool_call"]}},
+			"language_presets":{"de":{}}},
 			"platform_settings":{"auth":{"enable_auth":true},"overrides":{"conversation_config_override":{"tts":{"voice_id":true},
 			"agent":{"first_message":true,"language":true,"prompt":{"prompt":true,"tool_ids":true}}}}}}`)
 		r.Open(vp.Setup{Language: "de"})
@@ -133,6 +140,65 @@ func TestSomeoneElsesAgentIsCheckedAndNeverChanged(t *testing.T) {
 			t.Errorf("the voices were %q", got)
 		}
 	})
+}
+
+// ownAgent makes an agent that Sayso can use as it is, and names it in the configuration.
+func ownAgent(r *rig) string {
+	id := dashboard(r, http.MethodPost, "agents/create", `{"platform_settings":{"auth":{"enable_auth":true},
+		"overrides":{"conversation_config_override":{"agent":{"first_message":true,"prompt":{"prompt":true,"tool_ids":true}}}}}}`)
+	r.Config.Options = map[string]string{"agent_id": id}
+	return id
+}
+
+func TestAnEditThatWouldBypassApprovalStopsTheNextCall(t *testing.T) {
+	for want, edit := range map[string]string{
+		"MCP":        `{"conversation_config":{"agent":{"prompt":{"mcp_server_ids":["m"]}}}}`,
+		"procedures": `{"procedures":{"p":{"procedure_id":"p","referenced_tool_ids":["webhook"]}}}`,
+	} {
+		plainly(t, func(t *testing.T, r *rig) {
+			id, provider := ownAgent(r), r.Provider()
+			if err := call(t, provider, ""); err != nil {
+				t.Fatal(err)
+			}
+			dashboard(r, http.MethodPatch, "agents/"+id, edit)
+			if err := call(t, provider, ""); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want it to name %s", err, want)
+			}
+		})
+	}
+}
+
+func TestHoldMusicIsNoReply(t *testing.T) {
+	with(t, emulator.Script{}, quirks{Full: true}, func(t *testing.T, r *rig) {
+		ownAgent(r)
+		r.Open(vp.Setup{})
+		livetest.WantCause(t, voicetest.Await[vp.Closed](r.Recorder).Err, upstream.RateLimited)
+		livetest.WantCount[vp.ReplyStarted](t, r.Recorder, 0)
+	})
+}
+
+func TestEachLanguageGetsAModelThatSpeaksIt(t *testing.T) {
+	plainly(t, func(t *testing.T, r *rig) {
+		provider := r.Provider()
+		for _, language := range []string{"pt", "pt-BR", "nb-NO", "fil", "he"} {
+			_, err := provider.(vp.Renderer).Render(t.Context(), "Hello.", language)
+			if err = errors.Join(err, call(t, provider, language)); err != nil {
+				t.Errorf("%s: %v", language, err)
+			}
+		}
+		wantWrites(r, append([]string{"create tool"}, slices.Repeat([]string{"create agent"}, 5)...)...)
+	})
+}
+
+func TestOnlyAViolationAtTheStartIsFinal(t *testing.T) {
+	for code, want := range map[int]upstream.Cause{1008: upstream.BadRequest, 1011: upstream.Broken} {
+		with(t, emulator.Script{}, quirks{Trouble: code}, func(t *testing.T, r *rig) {
+			err := r.TryOpen(vp.Setup{})
+			if livetest.WantCause(t, err, want); !strings.Contains(err.Error(), "trouble") {
+				t.Errorf("%q does not name the error", err)
+			}
+		})
+	}
 }
 
 func TestOpeningFails(t *testing.T) {

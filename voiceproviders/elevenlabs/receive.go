@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gorilla/websocket"
 
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/voiceproviders"
@@ -28,16 +31,31 @@ type message struct {
 		numbered
 		Text string `json:"agent_response"`
 	} `json:"agent_response_event"`
-	Complete     numbered   `json:"agent_response_complete_event"`
-	Interruption numbered   `json:"interruption_event"`
-	Transcript   transcript `json:"user_transcription_event"`
-	Tentative    transcript `json:"tentative_user_transcription_event"`
-	Call         toolEvent  `json:"client_tool_call"`
-	CallEnded    toolEvent  `json:"agent_tool_response"`
-	Error        struct {
-		Kind            string `json:"error_type"`
-		Message, Reason string
-	} `json:"error_event"`
+	Complete     numbered                `json:"agent_response_complete_event"`
+	Interruption numbered                `json:"interruption_event"`
+	Transcript   transcript              `json:"user_transcription_event"`
+	Tentative    transcript              `json:"tentative_user_transcription_event"`
+	Call         toolEvent               `json:"client_tool_call"`
+	CallEnded    toolEvent               `json:"agent_tool_response"`
+	Usage        numbered                `json:"context_usage_event"`
+	Queue        struct{ Status string } `json:"queue_status_event"`
+	Error        problem                 `json:"error_event"`
+}
+
+// problem is an error. Its kind has one name in the SDKs and another in the documents.
+type problem struct {
+	Code            any    // that of the close to come, as a number or a string
+	Kind            string `json:"error_type"`
+	Name            string `json:"error_name"`
+	Message, Reason string
+}
+
+// cause blames the request only for a policy violation. The rest may pass.
+func (p problem) cause() upstream.Cause {
+	if fmt.Sprint(p.Code) == strconv.Itoa(websocket.ClosePolicyViolation) {
+		return upstream.BadRequest
+	}
+	return upstream.Broken
 }
 
 // numbered is part of an event. Its id comes as a number or as a string of digits.
@@ -71,7 +89,7 @@ type toolEvent struct {
 func (m *message) pong() object { return object{"type": "pong", "event_id": m.Ping.id()} }
 
 func (m *message) complaint() string {
-	return cmp.Or(m.Error.Kind, "error") + ": " + cmp.Or(m.Error.Message, m.Error.Reason)
+	return cmp.Or(m.Error.Kind, m.Error.Name, "error") + ": " + cmp.Or(m.Error.Message, m.Error.Reason)
 }
 
 func newDecoder() *live.Decoder[message] {
@@ -87,7 +105,13 @@ func (s *session) receive(m *message) error {
 		return s.sound(&m.Audio)
 	case "agent_response":
 		s.wholeText(m.Response.id(), m.Response.Text)
-	case "agent_response_complete":
+	case "context_usage": // comes with a reply's last sound
+		if m.Usage.id() == s.turn {
+			s.endReply()
+		}
+	case "queue_status":
+		return s.queued(m)
+	case "agent_response_complete": // comes when that sound has been played
 		s.complete(m.Complete.id())
 	case "interruption":
 		if !s.typed {
@@ -110,6 +134,15 @@ func (s *session) receive(m *message) error {
 			s.endReply()
 			s.feed.Fail(s.provider.Explain(upstream.Broken, s.complaint, s.secrets...))
 		}
+	}
+	return nil
+}
+
+// queued ends a conversation that waits for a place. Its hold music would pass
+// for a reply, and another provider may be free.
+func (s *session) queued(m *message) error {
+	if m.Queue.Status == "waiting" || m.Queue.Status == "timed_out" {
+		return s.provider.Error(upstream.RateLimited, "the account is at its limit of conversations")
 	}
 	return nil
 }

@@ -43,6 +43,7 @@ func FuzzReceive(f *testing.F) {
 		`{"type":"audio","audio_event":{"audio_base_64":"AAA=","event_id":1,"alignment":{"chars":["H"," "],"char_start_times_ms":[0,1],"char_durations_ms":[1,1]}}}|cut|` +
 		`{"type":"client_tool_call","client_tool_call":{"tool_name":"sayso_tool","tool_call_id":"a","parameters":{"name":"x","arguments":"{}"}}}|answer`))
 	f.Add([]byte(`{"type":"user_transcript","user_transcription_event":{"user_transcript":"a"}}|{"type":"error","error_event":{"message":"x"}}|` +
+		`{"type":"context_usage","context_usage_event":{"event_id":1}}|{"type":"queue_status","queue_status_event":{"status":"waiting"}}|` +
 		`{"type":"interruption","interruption_event":{"event_id":2}}|{"type":"agent_response_complete"}|{"type":"ping","ping_event":{"event_id":1}}`))
 	conn := livetest.Sink(f)
 	f.Fuzz(func(t *testing.T, frames []byte) {

@@ -3,6 +3,7 @@ package elevenlabs
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders"
 	"github.com/sayso-voice/sayso/voiceproviders/internal/live"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const (
@@ -62,7 +64,7 @@ func (p *provider) Open(ctx context.Context, setup voiceproviders.Setup, listene
 	}
 	s := p.newSession(a, listener)
 	if err := s.connect(ctx, p.initiation(a, setup)); err != nil {
-		a.doubt(err)
+		p.doubt(a, err)
 		return nil, err
 	}
 	if s.unanswered = live.Unanswered(setup.History); len(setup.History) > 0 {
@@ -92,7 +94,7 @@ func (s *session) connect(ctx context.Context, initiation object) error {
 		return err
 	}
 	s.secrets = secrets
-	if s.conn, err = p.Connect(ctx, live.Handshake{Address: address, Secrets: secrets, Hello: initiation, Read: s.awaitMetadata}); err != nil {
+	if s.conn, err = p.Connect(ctx, remote.Handshake{Address: address, Secrets: secrets, Hello: initiation, Read: s.awaitMetadata}); err != nil {
 		return err
 	}
 	s.conn.SetIdleTimeout(deadAfter)
@@ -109,7 +111,9 @@ func (s *session) awaitMetadata(conn *socket.Conn, frame []byte) (bool, error) {
 	case "ping":
 		_ = conn.SendJSON(m.pong())
 	case "error", "client_error":
-		return false, s.provider.Explain(upstream.BadRequest, m.complaint(), s.secrets...)
+		return false, s.provider.Explain(m.Error.cause(), m.complaint(), s.secrets...)
+	case "queue_status":
+		return false, s.queued(&m)
 	case "conversation_initiation_metadata":
 		input := rateOf(m.Metadata.Input)
 		if s.outputRate = rateOf(m.Metadata.Output); input == 0 || s.outputRate == 0 {
@@ -135,7 +139,7 @@ func (s *session) run() {
 		if limit := s.agent.Config.Conversation.MaxSeconds; lost.Cause == upstream.Dropped && limit > 0 && time.Since(s.opened).Seconds() >= limit {
 			lost.Cause = upstream.Expired
 		}
-		s.agent.doubt(lost)
+		s.provider.doubt(s.agent, lost)
 		s.bill()
 		s.feed.Emit(voiceproviders.Closed{Err: lost})
 		s.feed.Shut()
@@ -153,7 +157,9 @@ func (s *session) read() *upstream.Error {
 		if err == nil {
 			s.feed.Step(func() { err = s.receive(m) })
 		}
-		if err != nil {
+		if known, ok := errors.AsType[*upstream.Error](err); ok {
+			return known
+		} else if err != nil {
 			return s.provider.Error(upstream.Malformed, err.Error())
 		}
 	}
@@ -228,7 +234,7 @@ func (s *session) tick() {
 		s.endReply()
 	}
 	if s.feed.Overdue() { // pings go on even when the agent is gone
-		s.feed.Fail(s.provider.NoReply())
+		s.feed.Fail(live.NoReply(vendor.Label))
 	}
 	// Sent at any other time, this would keep the agent from taking its turn.
 	if len(s.open) > 0 && time.Since(s.stirred) >= activityEvery {

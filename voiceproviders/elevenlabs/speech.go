@@ -9,7 +9,7 @@ import (
 const stragglerWait = time.Second
 
 // speech turns the agent's output into replies. That output carries the id of
-// its turn, and nothing that reliably marks its end.
+// its turn, and only optional events mark its end.
 type speech struct {
 	turn      int64 // the id of the latest output
 	sounded   int64 // one more than the id of the latest sound
@@ -24,8 +24,6 @@ type speech struct {
 	timed  bool   // this agent's sound has come with timing
 	untold string // whole text that is not yet known to be needed
 	told   telling
-	base   time.Duration // where in the reply the timing counts from
-	mark   float64       // the latest time that it gave, in ms
 }
 
 // telling is how the active reply's text has been passed on.
@@ -78,18 +76,14 @@ func (s *session) sound(a *audio) error {
 	return nil
 }
 
-// tellTimed passes text on word by word. Whether times count from the chunk or
-// from the reply is not documented; they count from the chunk if they start over.
+// tellTimed passes text on word by word. Its times count from the chunk, which begins at offset.
 func (s *session) tellTimed(a alignment, offset time.Duration) {
-	if s.told == notTold || a.Starts[0] <= s.mark {
-		s.base = offset
-	}
-	s.timed, s.told, s.mark = true, toldTimed, a.Starts[len(a.Starts)-1]
+	s.timed, s.told = true, toldTimed
 	from := 0
 	for i, char := range a.Chars {
 		if i+1 == len(a.Chars) || a.Chars[i+1] == " " && char != " " {
 			end := time.Duration((a.Starts[i] + a.Durations[i]) * float64(time.Millisecond))
-			s.feed.Text(strings.Join(a.Chars[from:i+1], ""), s.base+max(end, 0))
+			s.feed.Text(strings.Join(a.Chars[from:i+1], ""), offset+max(end, 0))
 			from = i + 1
 		}
 	}
@@ -136,11 +130,11 @@ func (s *session) interrupted(id int64) {
 	}
 }
 
-// ranDry ends a reply for which no agent_response_complete has come. Speech
+// ranDry ends a reply whose end the service has not marked. Speech
 // beside an open call gets little patience: the spoken request waits behind it.
 func (s *session) ranDry() bool {
 	if s.feed.Length() == 0 {
-		return time.Since(s.latest) >= 5*stragglerWait // text comes before its sound
+		return time.Since(s.latest) >= 5*stragglerWait // text may come before its sound
 	}
 	if len(s.open) > 0 {
 		return time.Since(s.latest) >= stragglerWait/2

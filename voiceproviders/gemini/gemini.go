@@ -3,10 +3,6 @@ package gemini
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gorilla/websocket"
@@ -15,7 +11,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/toolschema"
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/voiceproviders"
-	"github.com/sayso-voice/sayso/voiceproviders/internal/live"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const (
@@ -29,12 +25,11 @@ const (
 	livePath   = "/ws/google.ai.generativelanguage.v1beta.GenerativeService.BidiGenerateContent"
 )
 
-var vendor = live.Vendor{
+var vendor = remote.Vendor{
 	Label:     "Gemini Live",
 	URL:       "https://generativelanguage.googleapis.com",
 	KeyHeader: "x-goog-api-key",
-	Options:   []string{"silence_ms", "thinking_level", "tts_model"},
-	Phrases: []live.Phrase{
+	Phrases: []remote.Phrase{
 		{Words: "api key", Cause: upstream.BadKey},
 		{Words: "unregistered callers", Cause: upstream.BadKey},
 		{Words: "is not found for api version", Cause: upstream.BadModel},
@@ -75,38 +70,37 @@ func traitsOf(model string) traits {
 }
 
 type provider struct {
-	*live.Service
+	*remote.Service
 	traits
 	model, voice, ttsModel string
 	thinkingLevel          string
-	silenceMillis          uint64
+	silenceMillis          *int
 }
 
 // New returns the provider. It is also a ToolChecker and a Renderer.
 func New(config voiceproviders.Config) (voiceproviders.Provider, error) {
 	config.URL = strings.TrimSuffix(config.URL, livePath)
-	service, err := live.NewService(vendor, config)
+	service, err := remote.New(vendor, config)
 	if err != nil {
 		return nil, err
 	}
+	options := remote.ReadOptions(config.Options)
 	p := &provider{
 		Service:       service,
 		model:         strings.TrimPrefix(cmp.Or(config.Model, defaultModel), "models/"),
 		voice:         cmp.Or(config.Voice, defaultVoice),
-		ttsModel:      strings.TrimPrefix(cmp.Or(config.Options["tts_model"], defaultTTSModel), "models/"),
-		thinkingLevel: strings.ToUpper(config.Options["thinking_level"]),
+		ttsModel:      strings.TrimPrefix(cmp.Or(options.Text("tts_model"), defaultTTSModel), "models/"),
+		thinkingLevel: strings.ToUpper(options.Choice("thinking_level", "low", "medium", "high")),
+		silenceMillis: options.Whole("silence_ms", 0, 65_535),
 	}
 	p.traits = traitsOf(p.model)
-	switch {
-	case !slices.Contains([]string{"", "LOW", "MEDIUM", "HIGH"}, p.thinkingLevel):
-		return nil, errors.New("Gemini Live's thinking_level must be low, medium or high")
-	case p.thinkingLevel != "" && !p.levels:
-		return nil, fmt.Errorf("%s takes no thinking_level", p.model)
-	case p.thinks:
+	if p.thinks {
 		p.thinkingLevel = cmp.Or(p.thinkingLevel, "LOW")
+	} else if p.thinkingLevel != "" && !p.levels {
+		options.Refuse("thinking_level", "is not taken by "+p.model)
 	}
-	if p.silenceMillis, err = strconv.ParseUint(cmp.Or(config.Options["silence_ms"], "0"), 10, 16); err != nil {
-		return nil, errors.New("Gemini Live's silence_ms must be a whole number of milliseconds, at most 65535")
+	if err := options.Err(vendor.Label); err != nil {
+		return nil, err
 	}
 	return p, nil
 }

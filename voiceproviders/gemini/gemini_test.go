@@ -76,6 +76,9 @@ func TestAConversation(t *testing.T) {
 			if got := utterances(r); strings.Join(got, "|") != "what is due|what is due" {
 				t.Errorf("heard %q", got)
 			}
+			if got := r.Emu.Languages(); len(got) != 1 || got[0] != "es-MX" {
+				t.Errorf("transcription was told of %q", got)
+			}
 			if got := r.Model.Requests()[0].Instructions; !strings.HasPrefix(got, "Be brief.") {
 				t.Errorf("the instructions are %q", got)
 			}
@@ -252,12 +255,12 @@ func TestRender(t *testing.T) {
 
 func TestBadConfiguration(t *testing.T) {
 	for want, config := range map[string]vp.Config{
-		"needs an API key":        {},
-		`no option "speed"`:       {APIKey: "k", Options: map[string]string{"speed": "2"}},
-		"takes no thinking_level": {APIKey: "k", Options: map[string]string{"thinking_level": "low"}},
-		"low, medium or high":     {APIKey: "k", Model: thinking, Options: map[string]string{"thinking_level": "max"}},
-		"silence_ms must be":      {APIKey: "k", Options: map[string]string{"silence_ms": "1s"}},
-		"with no key in it":       {APIKey: "k", URL: "ws://127.0.0.1:1/?key=k"},
+		"needs an API key":       {},
+		`"speed" is unknown`:     {APIKey: "k", Options: map[string]string{"speed": "2"}},
+		"is not taken by":        {APIKey: "k", Options: map[string]string{"thinking_level": "low"}},
+		"low, medium, high":      {APIKey: "k", Model: thinking, Options: map[string]string{"thinking_level": "max"}},
+		"must be a whole number": {APIKey: "k", Options: map[string]string{"silence_ms": "1s"}},
+		"with no key in it":      {APIKey: "k", URL: "ws://127.0.0.1:1/?key=k"},
 	} {
 		if _, err := gemini.New(config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

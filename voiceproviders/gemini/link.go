@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -12,7 +11,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/socket"
 	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/voiceproviders"
-	"github.com/sayso-voice/sayso/voiceproviders/internal/live"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const (
@@ -51,8 +50,8 @@ type link struct {
 
 func (s *session) connect(ctx context.Context) (*socket.Conn, error) {
 	p := s.provider
-	return p.Connect(ctx, live.Handshake{
-		Address: "ws" + strings.TrimPrefix(p.Base.String(), "http") + livePath,
+	return p.Connect(ctx, remote.Handshake{
+		Address: p.SocketURL(livePath),
 		Header:  p.Header(),
 		Hello:   object{"setup": s.setup},
 		Read: func(_ *socket.Conn, frame []byte) (bool, error) {

@@ -188,7 +188,7 @@ func (s *session) tick() {
 		s.feed.Postpone()
 	}
 	if s.feed.Overdue() {
-		s.feed.Fail(s.provider.NoReply())
+		s.feed.Fail(live.NoReply(vendor.Label))
 	}
 	s.tend()
 }

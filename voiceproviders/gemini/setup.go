@@ -32,7 +32,10 @@ func (p *provider) setupMessage(setup voiceproviders.Setup, declarations []objec
 		// Without compression a conversation ends after 15 minutes.
 		"contextWindowCompression": object{"slidingWindow": object{}},
 	}
-	if p.silenceMillis > 0 {
+	if setup.Language != "" { // left to guess, it writes some utterances in another language
+		message["inputAudioTranscription"] = object{"languageCodes": []string{setup.Language}}
+	}
+	if p.silenceMillis != nil && *p.silenceMillis > 0 {
 		message["realtimeInputConfig"] = object{"automaticActivityDetection": object{"silenceDurationMs": p.silenceMillis}}
 	}
 	instructions := textParts(setup.Instructions)

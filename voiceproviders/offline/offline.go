@@ -15,6 +15,7 @@ import (
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders"
 	"github.com/sayso-voice/sayso/voiceproviders/cascade"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 // Rate is the sample rate of all sound that this package makes and recognises.
@@ -33,16 +34,16 @@ type provider struct {
 // New makes the provider. Its one option, model_dir, is the folder that holds
 // pocketsphinx's US English model.
 func New(config voiceproviders.Config) (voiceproviders.Provider, error) {
-	for key := range config.Options {
-		if key != "model_dir" {
-			return nil, fmt.Errorf("offline has no option %q; it has model_dir", key)
-		}
+	options := remote.ReadOptions(config.Options)
+	modelDir := options.Text("model_dir")
+	if err := options.Err("Offline"); err != nil {
+		return nil, err
 	}
 	voice := cmp.Or(config.Voice, voices[0])
 	if !slices.Contains(voices, voice) {
 		return nil, fmt.Errorf("offline has no voice %q; it has %s", voice, strings.Join(voices, ", "))
 	}
-	return &provider{newPrograms(config.Options["model_dir"]), voice, cmp.Or(config.Log, slog.Default())}, nil
+	return &provider{newPrograms(modelDir), voice, cmp.Or(config.Log, slog.Default())}, nil
 }
 
 func (*provider) Capabilities() voiceproviders.Capabilities {

@@ -4,10 +4,12 @@ package openai
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/sayso-voice/sayso/voiceproviders"
 	"github.com/sayso-voice/sayso/voiceproviders/internal/realtimeapi"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const label = "OpenAI Realtime"
@@ -16,10 +18,10 @@ type object = realtimeapi.Object
 
 // New returns the provider. It is also a Renderer and a ToolChecker.
 func New(config voiceproviders.Config) (voiceproviders.Provider, error) {
-	options := realtimeapi.ReadOptions(config.Options)
+	options := remote.ReadOptions(config.Options)
 	detection := turnDetection(options)
-	effort := options.Text("reasoning_effort", "minimal", "low", "medium", "high", "xhigh")
-	noise := options.Text("noise_reduction", "near_field", "far_field")
+	effort := options.Choice("reasoning_effort", "minimal", "low", "medium", "high", "xhigh")
+	noise := options.Choice("noise_reduction", "near_field", "far_field")
 	transcriber := cmp.Or(options.Text("transcription_model"), "gpt-transcribe")
 	if err := options.Err(label); err != nil {
 		return nil, err
@@ -34,7 +36,7 @@ func New(config voiceproviders.Config) (voiceproviders.Provider, error) {
 			"output_modalities": []string{"audio"},
 			"audio": object{
 				"input":  input,
-				"output": object{"format": realtimeapi.PCM(), "voice": cmp.Or(config.Voice, "marin")},
+				"output": object{"format": realtimeapi.PCM(), "voice": voice(cmp.Or(config.Voice, "marin"))},
 			},
 		}
 		if effort != "" {
@@ -53,9 +55,17 @@ func New(config voiceproviders.Config) (voiceproviders.Provider, error) {
 	})
 }
 
-func turnDetection(options *realtimeapi.Options) object {
-	detection := options.ServerVAD(0, 1)
-	if eagerness := options.Text("eagerness", "low", "medium", "high", "auto"); eagerness != "" {
+// voice words a built-in voice's name, or a custom voice's id.
+func voice(name string) any {
+	if strings.HasPrefix(name, "voice_") {
+		return object{"id": name}
+	}
+	return name
+}
+
+func turnDetection(options *remote.Options) object {
+	detection := realtimeapi.ServerVAD(options, 0, 1)
+	if eagerness := options.Choice("eagerness", "low", "medium", "high", "auto"); eagerness != "" {
 		if len(detection) > 1 {
 			options.Refuse("eagerness", "ends turns by meaning, so it cannot go with vad_threshold or silence_ms")
 		}
@@ -67,7 +77,7 @@ func turnDetection(options *realtimeapi.Options) object {
 
 func transcription(model, tag string) object {
 	settings := object{"model": model}
-	switch language := realtimeapi.BaseLanguage(tag); {
+	switch language := remote.Language(tag); {
 	case len(language) != 2: // only ISO 639-1 is taken
 	case model == "gpt-transcribe", model == "gpt-live-transcribe":
 		settings["languages"] = []string{language}

@@ -1,14 +1,14 @@
 package registry
 
 import (
-	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
 
 func TestSettingsDescribeEachProvider(t *testing.T) {
-	unknown := regexp.MustCompile("no option|is unknown")
+	unknown := func(err error) bool { return err != nil && strings.Contains(err.Error(), "is unknown") }
 	for _, name := range Names() {
 		described := Describe(name)
 		url := ""
@@ -21,11 +21,11 @@ func TestSettingsDescribeEachProvider(t *testing.T) {
 		if provider, err := with(nil); err != nil || provider.Capabilities().Label != described.Label {
 			t.Errorf("%s is not described as it is: %v", name, err)
 		}
-		if _, err := with(map[string]string{"unheard_of": "1"}); err == nil || !unknown.MatchString(err.Error()) {
+		if _, err := with(map[string]string{"unheard_of": "1"}); !unknown(err) {
 			t.Errorf("%s answers an unknown option with %v", name, err)
 		}
 		for _, option := range described.Options {
-			if _, err := with(map[string]string{option.Name: "1"}); err != nil && unknown.MatchString(err.Error()) {
+			if _, err := with(map[string]string{option.Name: "1"}); unknown(err) {
 				t.Errorf("%s: %v", name, err)
 			}
 		}

@@ -2,6 +2,7 @@ package selfhosted_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math"
 	"net"
@@ -32,7 +33,7 @@ func TestF12_ASpokenTurnAtAnyServerRate(t *testing.T) {
 	for _, rate := range []int{16000, 22050, 24000, 44100} {
 		run(t, emulator.Script{}, func(r *rig) {
 			r.Emu.Rate, r.Emu.Keyless, r.Emu.NoModelList, r.Config.APIKey = rate, true, true, ""
-			r.Open(vp.Setup{Model: r.Model, Language: "pt-BR"})
+			r.Open(vp.Setup{Model: r.Model, Language: "nb-NO"})
 			r.Model.Say("Well, the essay is.")
 			r.Turn()
 			reply := r.AwaitReply()
@@ -119,6 +120,18 @@ func TestFailures(t *testing.T) {
 		livetest.WantCause(t, r.TryOpen(vp.Setup{}), upstream.Broken)
 		r.Config.Dial = new(testkit.Network).Dial
 		livetest.WantCause(t, r.TryOpen(vp.Setup{}), upstream.Unreachable)
+	})
+}
+
+func TestABusyServerSaysWhenToComeBack(t *testing.T) {
+	run(t, emulator.Script{}, func(r *rig) {
+		r.Config.URL = beside(r, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "3")
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}))
+		if err, _ := errors.AsType[*upstream.Error](r.TryOpen(vp.Setup{})); err == nil || err.RetryAfter != 3*time.Second || !strings.HasSuffix(err.ForLog(), "HTTP 503") {
+			t.Errorf("got %#v", err)
+		}
 	})
 }
 

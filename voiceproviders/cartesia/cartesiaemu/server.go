@@ -30,6 +30,8 @@ type Server struct {
 	Busy atomic.Int32
 	// DropAfter, when not zero, cuts the TTS socket once, after that many chunks.
 	DropAfter atomic.Int32
+	// Spent refuses all work, as an account with no credits does.
+	Spent atomic.Bool
 	// Stall leaves the next context unanswered.
 	Stall atomic.Bool
 
@@ -58,6 +60,9 @@ type refusal struct {
 	status        int
 	code, message string
 }
+
+// spent has the status of the concurrency limit, which passes.
+var spent = &refusal{http.StatusTooManyRequests, "quota_exceeded", "No credits are left."}
 
 // breach is a refusal that the client has earned by breaking the protocol.
 func (s *Server) breach(format string, args ...any) *refusal {
@@ -91,6 +96,9 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) *refusal {
 	}
 	if got := cmp.Or(query.Get("cartesia_version"), r.Header.Get("Cartesia-Version")); got != version {
 		return s.breach("the API version is %q, not %s", got, version)
+	}
+	if s.Spent.Load() && r.URL.Path != "/tts/websocket" {
+		return spent
 	}
 	switch r.Method + " " + r.URL.Path {
 	case "GET /stt/turns/websocket":

@@ -21,6 +21,9 @@ import (
 // contextLife is how long an open context outlives its last sound.
 const contextLife = time.Second
 
+var sonicLanguages = strings.Fields(`ar bg bn cs da de el en es fi fr gu he hi hr hu id it ja ka kn ko ml mr ms nl no or pa pl pt ro ru sk sv
+	ta te th tl tr uk ur vi zh`)
+
 type request struct {
 	Context    string  `json:"context_id"`
 	Transcript *string `json:"transcript"`
@@ -121,6 +124,10 @@ func (s *Server) checkSonic(r request, c *sonicContext) *refusal {
 		return s.breach("unsupported output_format %+v", f)
 	case r.Language != "" && r.Locale != "":
 		return s.breach("language and locale are both set")
+	case r.Language != "" && !slices.Contains(sonicLanguages, strings.Split(r.Language, "-")[0]):
+		return &refusal{http.StatusBadRequest, "language_not_supported", "Sonic does not speak " + r.Language}
+	case s.Spent.Load():
+		return spent
 	case r.BufferDelay != nil && (*r.BufferDelay < 0 || *r.BufferDelay > 5000), speed != nil && (*speed < 0.6 || *speed > 1.5):
 		return s.breach("max_buffer_delay_ms or speed is out of range")
 	case !strings.HasPrefix(r.Model, "sonic-3") && r.Model != "sonic-latest":

@@ -24,7 +24,8 @@ const (
 		"tts":{"agent_output_audio_format":"pcm_16000","model_id":"eleven_flash_v2","voice_id":"` + DefaultVoice + `"},
 		"turn":{"turn_timeout":7,"silence_end_call_timeout":-1},"agent":{"language":"en"},
 		"conversation":{"max_duration_seconds":600,"client_events":
-			["audio","interruption","agent_response","user_transcript","agent_response_correction","agent_tool_response"]}}}`
+			["audio","interruption","agent_response","user_transcript","agent_response_correction","agent_tool_response"]}},
+		"platform_settings":{"queueing_config":{"enabled":true},"privacy":{"record_voice":true,"retention_days":-1}}}`
 
 	// pageSize is small, so that clients must follow the cursor.
 	pageSize = 2
@@ -34,7 +35,9 @@ var (
 	notFound     = &refusal{http.StatusNotFound, "document_not_found"}
 	accessInfo   = object{"is_creator": true, "creator_name": "", "creator_email": "", "role": "admin"}
 	clientEvents = strings.Fields(`conversation_initiation_metadata ping audio interruption user_transcript tentative_user_transcript
-		agent_response agent_response_correction agent_response_complete client_tool_call agent_tool_response client_error vad_score`)
+		agent_response agent_response_correction agent_response_complete client_tool_call agent_tool_response client_error vad_score context_usage`)
+	flashLanguages = strings.Fields(`en ja zh de hi fr ko pt pt-br it es id nl tr pl sv bg ro ar cs el fi ms da ta uk ru hu hr sk no vi tl`)
+	otherLanguages = strings.Fields(`af hy as az be bn bs ca et gl ka gu ha he is ga jv kn kk ky lv lt lb mk ml mr ne ps fa pa sr sd sl so sw te th ur cy`)
 )
 
 func unprocessable(format string, args ...any) *refusal {
@@ -169,6 +172,11 @@ func (s *Server) createAgent(_ *http.Request, body object) (any, *refusal) {
 // modelFamilies stands for the API's long enumeration of models.
 var modelFamilies = regexp.MustCompile(`^(claude|custom|deepseek|gemini|glm|gpt|grok|nemotron|qwen|watt)`)
 
+// speaks reports whether a speech model has a language, if one is named.
+func speaks(model, language string) bool {
+	return language == "" || slices.Contains(flashLanguages, language) || slices.Contains(otherLanguages, language) && strings.HasPrefix(model, "eleven_v")
+}
+
 func (s *Server) checkAgent(agent object) *refusal {
 	config := field[object](agent, "conversation_config")
 	tts, english := field[string](config, "tts.model_id"), field[string](config, "agent.language") == "en"
@@ -177,6 +185,8 @@ func (s *Server) checkAgent(agent object) *refusal {
 		return &refusal{http.StatusBadRequest, "English Agents must use turbo or flash v2."}
 	case !english && (tts == "eleven_flash_v2" || tts == "eleven_turbo_v2"):
 		return &refusal{http.StatusBadRequest, "Non-english Agents must use turbo or flash v2_5."}
+	case !speaks(tts, field[string](config, "agent.language")):
+		return &refusal{http.StatusBadRequest, "This model does not speak the agent's language."}
 	case timeout != -1 && (timeout < 1 || timeout > 30):
 		return unprocessable("turn_timeout is out of range")
 	}

@@ -30,8 +30,10 @@ type Quirks struct {
 	InputFormat            string        // outranks the agent's
 	OutputFormat           string        // outranks the agent's
 	NoAlignment            bool          // sound comes without timing
-	ReplyTimes             bool          // timing counts from the reply, not from the chunk
-	NoCompletion           bool          // agent_response_complete never comes
+	EarlyText              bool          // a reply's whole text comes before its sound, not after
+	Full                   bool          // the account is at its limit of conversations
+	Trouble                int           // the code of an error that comes in place of the metadata
+	NoCompletion           bool          // nothing marks the end of a reply
 	StringIDs              bool          // event ids are strings
 	Interruptible          bool          // input abandons a call, whatever its tool says
 	ToolTimeout            time.Duration // outranks the tool's
@@ -50,6 +52,7 @@ type Server struct {
 	signatures    map[string]signature
 	writes        []string
 	voices        []string
+	kept          int
 }
 
 type signature struct {
@@ -146,6 +149,9 @@ func (s *Server) textToSpeech(r *http.Request, body object) (any, *refusal) {
 	if text == "" || rate == 0 {
 		return nil, unprocessable("speech needs a text and a PCM output_format")
 	}
+	if language := field[string](body, "language_code"); !speaks(field[string](body, "model_id"), language) || len(language) > 2 {
+		return nil, unprocessable("this model does not speak %q", language)
+	}
 	s.voices = append(s.voices, r.PathValue("voice"))
 	return func() []byte { return media.AppendBytes(nil, s.script.Voice(text, rate)) }, nil
 }
@@ -181,6 +187,9 @@ func (s *Server) admit(c *conversation, query url.Values) *refusal {
 	if field[bool](agent, "platform_settings.auth.enable_auth") && (signed.agentID != id || time.Since(signed.made) > signatureLife) {
 		return violation("The signature is missing, used or expired.")
 	}
+	if field[float64](agent, "platform_settings.privacy.retention_days") < 0 || !field[bool](agent, "platform_settings.privacy.delete_transcript_and_pii") {
+		s.kept++
+	}
 	c.agent, c.quirks = merge(object{}, agent), s.quirks
 	return nil
 }
@@ -196,6 +205,13 @@ func (s *Server) SetQuirks(quirks Quirks) {
 
 // Writes lists the changes made to the account: "create tool", "create agent", "update agent".
 func (s *Server) Writes() []string { return s.copyOf(&s.writes) }
+
+// Keeps counts the conversations that the account would keep for good.
+func (s *Server) Keeps() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.kept
+}
 
 // Voices lists the voice of each conversation and each request for speech.
 func (s *Server) Voices() []string { return s.copyOf(&s.voices) }

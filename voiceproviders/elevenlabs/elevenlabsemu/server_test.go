@@ -48,7 +48,7 @@ func TestElevenLabsClientsHoldAConversation(t *testing.T) {
 	node := testkit.Node(t, "elevenlabs.mjs", server.URL, emulator.Key)
 	node.Stderr = os.Stderr
 	got, err := node.Output()
-	const want = `{"agents":["7200 true true false","600 true undefined undefined"],"tools":["sayso_tool -1 disable_during_tool","book -1 allow"],` +
+	const want = `{"agents":["7200 true true false","600 true undefined true"],"tools":["sayso_tool -1 disable_during_tool","book -1 allow"],` +
 		`"heard":["book it"],"said":["Booked.","Booked again."],"days":[1,1],"soundBytes":8000,"renderedBytes":8000}`
 	if err != nil || strings.TrimSpace(string(got)) != want || len(emu.Violations()) > 0 {
 		t.Errorf("got %s, %v; violations: %q", got, err, emu.Violations())

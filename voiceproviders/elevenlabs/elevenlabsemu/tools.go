@@ -38,7 +38,8 @@ func (c *conversation) call(call llm.ToolCall) {
 		wait.until = time.Now().Add(limit)
 	}
 	c.waits[call.ID], c.stirred = wait, time.Now()
-	c.event("client_tool_call", "client_tool_call", object{"tool_name": tool["name"], "tool_call_id": call.ID, "parameters": parameters})
+	// It comes whether or not the agent lists it.
+	c.send("client_tool_call", "client_tool_call", object{"tool_name": tool["name"], "tool_call_id": call.ID, "parameters": parameters, "event_id": c.eventID()})
 	if tool["expects_response"] != true {
 		c.lapse(call.ID, "The tool was called.")
 	}

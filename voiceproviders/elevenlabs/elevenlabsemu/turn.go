@@ -78,7 +78,7 @@ func (c *conversation) reply() {
 
 // say speaks, makes the calls, and then waits while the sound would be playing.
 func (c *conversation) say(ctx context.Context, message llm.Message) {
-	played := time.Now()
+	played, last := time.Now(), false
 	if message.Text != "" {
 		played = played.Add(c.speak(ctx, message.Text))
 	}
@@ -86,13 +86,19 @@ func (c *conversation) say(ctx context.Context, message llm.Message) {
 		for _, call := range message.Calls {
 			c.call(call)
 		}
-		if len(c.Open()) == 0 && !c.quirks.NoCompletion {
-			c.event("agent_response_complete", "agent_response_complete_event", object{})
+		if last = len(c.Open()) == 0 && !c.quirks.NoCompletion; last {
+			c.event("context_usage", "context_usage_event", object{"model": "hosted", "context_tokens": 400, "context_limit_tokens": 1 << 20})
 		}
 	})
 	select {
 	case <-time.After(time.Until(played)):
-		_ = c.Within(ctx, func() { c.saying, c.stirred = "", time.Now(); c.Stop() })
+		_ = c.Within(ctx, func() {
+			if last {
+				c.event("agent_response_complete", "agent_response_complete_event", object{})
+			}
+			c.saying, c.stirred = "", time.Now()
+			c.Stop()
+		})
 	case <-ctx.Done():
 	}
 }
@@ -101,18 +107,18 @@ func (c *conversation) speak(ctx context.Context, text string) time.Duration {
 	pcm, chars := c.server.script.Voice(text, c.rate), strings.Split(text, "")
 	length := media.Duration(len(pcm), c.rate)
 	charTime := length / time.Duration(len(chars))
+	tell := func() { c.event("agent_response", "agent_response_event", object{"agent_response": text}) }
 	_ = c.Within(ctx, func() {
 		c.saying = text
 		c.Add(llm.RoleAssistant, text)
-		c.event("agent_response", "agent_response_event", object{"agent_response": text})
+		if c.quirks.EarlyText {
+			tell()
+		}
 	})
 	var frame []byte
 	sent, told := 0, 0 // samples and characters
 	_ = c.server.script.Stream(ctx, pcm, c.rate, func(piece []int16) error {
 		zero := media.Duration(sent, c.rate)
-		if c.quirks.ReplyTimes {
-			zero = 0
-		}
 		sent += len(piece)
 		var starts, durations []int64
 		from := told
@@ -129,6 +135,9 @@ func (c *conversation) speak(ctx context.Context, text string) time.Duration {
 			_ = c.conn.SendText(frame)
 		})
 	})
+	if !c.quirks.EarlyText {
+		_ = c.Within(ctx, tell)
+	}
 	return length
 }
 

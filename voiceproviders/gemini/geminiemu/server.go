@@ -103,6 +103,16 @@ func (s *Server) Resumptions() int {
 	return s.resumptions
 }
 
+// Languages lists the hints for transcription that the open connections gave.
+func (s *Server) Languages() (hints []string) {
+	s.each(func(c *conversation) {
+		if c.setup != nil && c.setup.InputAudioTranscription != nil {
+			hints = append(hints, c.setup.InputAudioTranscription.LanguageCodes...)
+		}
+	})
+	return hints
+}
+
 func (s *Server) each(do func(*conversation)) {
 	for _, open := range s.Open() {
 		c := open.(*conversation)

@@ -16,7 +16,7 @@ import (
 func (c *conversation) sendContent(content object) { c.send(object{"serverContent": content}) }
 
 // transcribe sends a transcript word by word.
-func (c *conversation) transcribe(field string, wanted *struct{}, text string) {
+func (c *conversation) transcribe(field string, wanted *transcription, text string) {
 	for word := range strings.SplitAfterSeq(text, " ") {
 		if wanted != nil && word != "" {
 			c.sendContent(object{field: object{"text": word}})

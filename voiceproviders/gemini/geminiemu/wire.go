@@ -22,7 +22,7 @@ type setup struct {
 	GenerationConfig                                  generationConfig
 	SystemInstruction                                 content
 	Tools                                             []struct{ FunctionDeclarations []declaration }
-	InputAudioTranscription, OutputAudioTranscription *struct{}
+	InputAudioTranscription, OutputAudioTranscription *transcription
 	SessionResumption                                 struct{ Handle string }
 	ContextWindowCompression                          *struct{ SlidingWindow struct{} }
 	HistoryConfig                                     struct{ InitialHistoryInClientContent bool }
@@ -35,6 +35,8 @@ type setup struct {
 		}
 	}
 }
+
+type transcription struct{ LanguageCodes []string }
 
 type generationConfig struct {
 	ResponseModalities    []string

@@ -4,10 +4,12 @@ package live
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"sync"
 	"time"
 
+	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders"
 )
@@ -172,6 +174,11 @@ func (f *Feed) Postpone() {
 // Overdue reports that a reply has been owed for ReplyWait.
 func (f *Feed) Overdue() bool {
 	return f.Expecting() && f.reply == "" && time.Since(f.expected) >= ReplyWait
+}
+
+// NoReply is the failure of a reply that is Overdue.
+func NoReply(provider string) error {
+	return upstream.New(provider, upstream.Broken, fmt.Sprintf("no reply began within %v", ReplyWait))
 }
 
 // Fail ends the active reply with err. It makes one if need be, so that whoever

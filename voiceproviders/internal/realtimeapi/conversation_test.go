@@ -69,6 +69,26 @@ func TestTranscriptsThatChangeOrFail(t *testing.T) {
 	})
 }
 
+func TestAnUtteranceIsNotHeardAgainInTheNext(t *testing.T) {
+	for _, vanish := range []bool{false, true} {
+		onXAI.run(t, func(t *testing.T, r *rig) {
+			r.script.Pace = paced
+			r.server().SetQuirks(quirks{Vanish: vanish})
+			r.model.Say(words(40))
+			r.model.Say(words(40))
+			r.start()
+			for range 3 {
+				r.mic.Turn()
+			}
+			r.wantSettled(3)
+			finals := slices.DeleteFunc(all[voiceproviders.Heard](r), func(h voiceproviders.Heard) bool { return !h.Final })
+			if len(finals) != 3 || slices.ContainsFunc(finals, func(h voiceproviders.Heard) bool { return h.Text != utterance }) {
+				t.Errorf("heard %+v", finals)
+			}
+		})
+	}
+}
+
 func TestGreetingThenTypedText(t *testing.T) {
 	onBoth(t, func(t *testing.T, r *rig) {
 		const greeting = `¡Hola! Di "ayuda".`

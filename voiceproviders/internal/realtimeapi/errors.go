@@ -3,16 +3,15 @@ package realtimeapi
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
 
-	"github.com/sayso-voice/sayso/internal/socket"
 	"github.com/sayso-voice/sayso/internal/upstream"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 // problem is an error as the server describes it.
@@ -23,10 +22,25 @@ type problem struct {
 	EventID string `json:"event_id"` // of the client event at fault, if the server tells
 }
 
+// noCredit is in OpenAI's codes for an empty balance and for the spending limits of
+// an organisation, a project and a key, and in xAI's wording.
+var noCredit = []string{"insufficient_quota", "credit_balance_exhausted", "spend_limit_exceeded", "usage_limit_exceeded", "billing_not_active", "credits"}
+
+// phrases explain a refused or closed connection.
+func phrases() []remote.Phrase {
+	var all []remote.Phrase
+	for _, words := range noCredit {
+		all = append(all, remote.Phrase{Words: words, Cause: upstream.NoCredit})
+	}
+	return append(all,
+		remote.Phrase{Status: http.StatusBadRequest, Words: "api key", Cause: upstream.BadKey}, // xAI's answer to a wrong one
+		remote.Phrase{Status: http.StatusBadRequest, Words: "model", Cause: upstream.BadModel},
+	)
+}
+
 var causes = map[string]upstream.Cause{
 	"invalid_api_key":       upstream.BadKey,
 	"authentication_error":  upstream.BadKey,
-	"insufficient_quota":    upstream.NoCredit,
 	"rate_limit_exceeded":   upstream.RateLimited,
 	"rate_limit_error":      upstream.RateLimited,
 	"missing_model":         upstream.BadModel,
@@ -46,6 +60,9 @@ func (p problem) code() string {
 
 // cause reads the code before the type: xAI uses either for the same error.
 func (p problem) cause() upstream.Cause {
+	if slices.ContainsFunc(noCredit, func(words string) bool { return strings.Contains(p.code()+" "+p.Type, words) }) {
+		return upstream.NoCredit // never by the message, which may quote a tool
+	}
 	return cmp.Or(causes[p.code()], causes[p.Type], upstream.Broken)
 }
 
@@ -59,54 +76,23 @@ func fatal(cause upstream.Cause) bool {
 	return cause == upstream.BadKey || cause == upstream.NoCredit || cause == upstream.BadModel || cause == upstream.Expired
 }
 
-func hasCause(err error, cause upstream.Cause) bool {
-	e, ok := errors.AsType[*upstream.Error](err)
-	return ok && e.Cause == cause
-}
-
 func (p *Provider) failure(cause upstream.Cause, detail string) *upstream.Error {
-	return upstream.New(p.dialect.Label, cause, detail, p.key)
+	return p.service.Error(cause, detail)
 }
 
 func (p *Provider) reported(problem problem) *upstream.Error {
 	return p.failure(problem.cause(), cmp.Or(problem.Message, problem.code(), problem.Type))
 }
 
-// dialFailure explains a connection that never opened.
-func (p *Provider) dialFailure(err error) *upstream.Error {
-	refused, ok := errors.AsType[*socket.RefusedError](err)
-	if !ok {
-		return p.failure(upstream.Unreachable, err.Error())
-	}
-	cause, body := upstream.CauseOfStatus(refused.Status), strings.ToLower(refused.Body)
-	switch {
-	case refused.Status >= http.StatusInternalServerError:
-	case strings.Contains(body, "credits"), strings.Contains(body, "insufficient_quota"):
-		cause = upstream.NoCredit
-	case cause == upstream.BadRequest && strings.Contains(body, "api key"): // xAI answers a wrong key with 400
-		cause = upstream.BadKey
-	case cause == upstream.BadRequest && strings.Contains(body, "model"):
-		cause = upstream.BadModel
-	}
-	failure := p.failure(cause, fmt.Sprintf("HTTP %d %s", refused.Status, refused.Body))
-	if seconds, err := strconv.ParseUint(refused.Header.Get("Retry-After"), 10, 16); err == nil {
-		failure.RetryAfter = time.Duration(seconds) * time.Second
-	}
-	return failure
-}
-
 // readFailure explains the end of a connection of the given age.
 func (p *Provider) readFailure(err error, age time.Duration) *upstream.Error {
-	cause := upstream.Dropped
-	switch {
-	case errors.Is(err, websocket.ErrReadLimit):
-		cause = upstream.Malformed
-	case age > p.dialect.Lifetime-time.Minute: // the time limit can come with no error event
-		cause = upstream.Expired
+	lost := p.service.Lost(err)
+	if lost.Cause == upstream.Dropped && age > p.dialect.Lifetime-time.Minute { // the time limit can come with no error event
+		lost.Cause = upstream.Expired
 	}
 	if goodbye, ok := errors.AsType[*websocket.CloseError](err); ok {
 		_, code, _ := strings.Cut(goodbye.Text, ".") // "invalid_request_error.invalid_api_key"
-		cause = cmp.Or(causes[code], cause)
+		lost.Cause = cmp.Or(causes[code], lost.Cause)
 	}
-	return p.failure(cause, err.Error())
+	return lost
 }

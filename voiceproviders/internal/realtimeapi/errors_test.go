@@ -43,6 +43,15 @@ func TestABadVoiceIsNotBlamedOnATool(t *testing.T) {
 	})
 }
 
+func TestASessionThatWouldNeverAnswerIsRefused(t *testing.T) {
+	onOpenAI.run(t, func(t *testing.T, r *rig) {
+		r.server().SetQuirks(quirks{NoDetection: true})
+		if err := wantCause(t, r.tryOpen(voiceproviders.Setup{}), upstream.BadModel); !strings.Contains(err.Detail, "transcription_model") {
+			t.Errorf("got %q", &err)
+		}
+	})
+}
+
 func TestOpenAgainstAServiceInTrouble(t *testing.T) {
 	status := func(code int, body string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
@@ -73,12 +82,14 @@ func TestOpenAgainstAServiceInTrouble(t *testing.T) {
 		cause   upstream.Cause
 		retry   time.Duration
 	}{
-		"rate limit":   {status(429, "slow down"), upstream.RateLimited, 7 * time.Second},
-		"no credit":    {status(403, "Your team has no credits."), upstream.NoCredit, 7 * time.Second},
-		"down":         {status(503, "model overloaded"), upstream.Broken, 7 * time.Second},
-		"silent":       {silent, upstream.Unreachable, 0},
-		"hangs up":     {upgraded(func(*socket.Conn) {}), upstream.Dropped, 0},
-		"close reason": {upgraded(func(c *socket.Conn) { c.CloseWith(3000, "invalid_request_error.invalid_api_key") }), upstream.BadKey, 0},
+		"rate limit":        {status(429, "slow down"), upstream.RateLimited, 7 * time.Second},
+		"no credit":         {status(403, "Your team has no credits."), upstream.NoCredit, 7 * time.Second},
+		"a spend limit":     {status(429, `{"error":{"code":"api_key_spend_limit_exceeded"}}`), upstream.NoCredit, 7 * time.Second},
+		"closed for credit": {upgraded(func(c *socket.Conn) { c.CloseWith(1013, "insufficient_quota.credit_balance_exhausted") }), upstream.NoCredit, 0},
+		"down":              {status(503, "model overloaded"), upstream.Broken, 7 * time.Second},
+		"silent":            {silent, upstream.Unreachable, 0},
+		"hangs up":          {upgraded(func(*socket.Conn) {}), upstream.Dropped, 0},
+		"close reason":      {upgraded(func(c *socket.Conn) { c.CloseWith(3000, "invalid_request_error.invalid_api_key") }), upstream.BadKey, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

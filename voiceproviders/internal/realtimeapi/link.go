@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/socket"
@@ -44,9 +43,9 @@ func (p *Provider) connect(ctx context.Context, conversation string, settings Ob
 		query.Set("conversation_id", conversation)
 		address.RawQuery = query.Encode()
 	}
-	conn, err := socket.Dial(ctx, p.dial, address.String(), http.Header{"Authorization": {"Bearer " + p.key}})
+	conn, err := p.service.Dial(ctx, address.String(), p.service.Header())
 	if err != nil {
-		return nil, cmp.Or(p.stopped(ctx), error(p.dialFailure(err)))
+		return nil, cmp.Or(p.stopped(ctx), err)
 	}
 	l := &link{Provider: p, conn: conn, opened: time.Now(), settings: settings}
 	disarm := context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -77,6 +76,10 @@ func (l *link) configure(tools []function) error {
 	e, err := l.await(sessionUpdated)
 	if err != nil {
 		return err
+	}
+	// Some of OpenAI's transcription models turn it off, and then no speech is ever answered.
+	if nested := l.settings["turn_detection"] == nil; nested && string(e.Session.Audio.Input.Detection) == "null" {
+		return l.failure(upstream.BadModel, "it turned off turn detection; choose another transcription_model")
 	}
 	l.tools = tools
 	if l.inRate, err = l.confirmedRate("input", e.Session.Audio.Input.Format); err == nil {

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sayso-voice/sayso/internal/upstream"
 	"github.com/sayso-voice/sayso/voiceproviders"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 // Rate is the sample rate asked for in both directions, in Hz.
@@ -23,6 +23,19 @@ type Object = map[string]any
 
 // PCM is the audio format asked for in both directions.
 func PCM() Object { return Object{"type": formatPCM, "rate": Rate} }
+
+// ServerVAD reads the settings of turn detection by loudness. Vendors differ in
+// the range of its threshold.
+func ServerVAD(options *remote.Options, least, most float64) Object {
+	detection := Object{"type": "server_vad"}
+	if threshold := options.Number("vad_threshold", least, most); threshold != nil {
+		detection["threshold"] = threshold
+	}
+	if silence := options.Whole("silence_ms", 0, 10_000); silence != nil {
+		detection["silence_duration_ms"] = silence
+	}
+	return detection
+}
 
 // Dialect is one vendor's form of the protocol.
 type Dialect struct {
@@ -38,6 +51,8 @@ type Dialect struct {
 	Paraphrases bool
 	// Resumes: a new connection can continue a conversation by its id.
 	Resumes bool
+	// RunsOn: until a reply ends, each transcript begins with the utterance before it.
+	RunsOn bool
 	// Lifetime is the age at which the vendor ends a connection.
 	Lifetime time.Duration
 }
@@ -46,8 +61,7 @@ type Dialect struct {
 type Provider struct {
 	dialect Dialect
 	address url.URL
-	key     string
-	dial    upstream.DialFunc
+	service *remote.Service
 	log     *slog.Logger
 	refused refusals
 	fitted  atomic.Pointer[fitting]
@@ -55,18 +69,20 @@ type Provider struct {
 
 // New checks config and returns a provider that speaks dialect.
 func New(config voiceproviders.Config, dialect Dialect) (voiceproviders.Provider, error) {
-	if config.APIKey == "" {
-		return nil, fmt.Errorf("%s needs an API key", dialect.Label)
-	}
 	address, err := url.Parse(cmp.Or(config.URL, dialect.URL))
 	if err != nil || address.Host == "" || address.Scheme != "ws" && address.Scheme != "wss" {
 		return nil, fmt.Errorf("the url of %s must be a ws:// or wss:// address, such as %s", dialect.Label, dialect.URL)
+	}
+	config.URL = address.Scheme + "://" + address.Host
+	service, err := remote.New(remote.Vendor{Label: dialect.Label, URL: dialect.URL, Phrases: phrases()}, config)
+	if err != nil {
+		return nil, err
 	}
 	query := address.Query()
 	query.Set("model", cmp.Or(config.Model, query.Get("model"), dialect.Model))
 	address.RawQuery = query.Encode()
 	log := cmp.Or(config.Log, slog.Default()).With("provider", dialect.Label)
-	return &Provider{dialect: dialect, address: *address, key: config.APIKey, dial: config.Dial, log: log}, nil
+	return &Provider{dialect: dialect, address: *address, service: service, log: log}, nil
 }
 
 // Capabilities implements voiceproviders.Provider.

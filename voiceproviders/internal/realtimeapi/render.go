@@ -49,12 +49,14 @@ func (p *Provider) Render(ctx context.Context, text, language string) (media.Cli
 // letters is text without what cannot be heard: case, spaces and punctuation.
 func letters(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || unicode.IsPunct(r) {
+		if unspoken(r) {
 			return -1
 		}
 		return unicode.ToLower(r)
 	}, text)
 }
+
+func unspoken(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) }
 
 // recording listens to one reply.
 type recording struct {

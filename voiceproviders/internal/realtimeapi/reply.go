@@ -134,6 +134,7 @@ func (s *session) decline(callID string) {
 
 func (s *session) replyDone(e event) error {
 	s.count(e.Response.Usage, e.Usage)
+	s.runningOn = nil
 	r := s.active(cmp.Or(e.Response.ID, e.ResponseID))
 	for _, item := range e.Response.Output {
 		s.call(r, item)

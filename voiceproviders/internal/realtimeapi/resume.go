@@ -7,6 +7,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/upstream"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 const (
@@ -22,7 +23,7 @@ var resumeWaits = [...]time.Duration{0, 200 * time.Millisecond, 600 * time.Milli
 // resume continues the conversation of a link that ended with cause. It returns
 // nil if it cannot.
 func (s *session) resume(ctx context.Context, old *link, cause error, tries *int) *link {
-	if !s.resumes || old.conversation == "" || !hasCause(cause, upstream.Dropped) && !hasCause(cause, upstream.Expired) {
+	if !s.resumes || old.conversation == "" || !remote.HasCause(cause, upstream.Dropped) && !remote.HasCause(cause, upstream.Expired) {
 		return nil
 	}
 	s.update(s.suspend)
@@ -61,6 +62,7 @@ func (s *session) suspend() {
 	unfinished := r != nil && r.stopBy.IsZero() && !r.called
 	t.wanted = t.wanted || t.asked && t.greeting == "" || (unfinished || t.learnerWaits) && !t.learnerSpeaks
 	s.link, t.asked, t.learnerWaits = nil, false, false
+	s.runningOn = nil
 	s.endReply()
 	for _, r := range s.past {
 		r.tracks = nil // items have new ids after a resumption

@@ -36,8 +36,10 @@ type session struct {
 	ledger ledger
 	reply  *reply   // the active one
 	past   []*reply // those that may still be playing
-	heard  []voiceproviders.Heard
 	billed float64
+
+	heard     []*utterance
+	runningOn *utterance // the latest, until a reply ends: see Dialect.RunsOn
 }
 
 func startSession(l *link, setup voiceproviders.Setup, listener voiceproviders.Listener, resumes bool) *session {

@@ -2,6 +2,7 @@ package realtimeapi
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/internal/toolschema"
 	"github.com/sayso-voice/sayso/internal/upstream"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 )
 
 // function is a tool as it is declared. No other type is ever sent: a tool that
@@ -59,38 +61,50 @@ func (p *Provider) declare(tools []llm.Tool) []function {
 }
 
 // negotiate configures the link with every tool that the provider will take.
-// One bad tool fails a whole session.update, and neither vendor lists what it
-// refuses, so the culprits are found by asking.
+// One bad tool, or one too many, fails a whole session.update, and neither
+// vendor says which, so it is found by asking.
 func (l *link) negotiate(tools []function) error {
 	refusal := l.configure(tools)
-	if len(tools) == 0 || !hasCause(refusal, upstream.BadRequest) {
+	if len(tools) == 0 || !refusedRequest(refusal) {
 		return refusal
 	}
-	if err := l.configure(nil); err != nil {
-		return err // the fault is not in the tools
+	err := l.configure(nil) // if this fails, the fault is not in the tools
+	for good := 0; err == nil && refusedRequest(refusal) && good < len(tools); {
+		if good, err = l.longestTaken(tools, good); err != nil {
+			break
+		}
+		// If the next tool is fine alone, the list is full.
+		left := tools[good:]
+		if alone := l.configure(left[:1]); refusedRequest(alone) {
+			left, refusal = left[:1], alone
+		} else if alone != nil {
+			return alone
+		}
+		l.log.Warn("the provider refused tools, which are left out", "first", left[0].Name, "count", len(left), "error", refusal)
+		for _, tool := range left {
+			l.refused.add(tool, refusal)
+		}
+		tools = slices.Delete(tools, good, good+len(left))
+		refusal = l.configure(tools)
 	}
-	good, err := l.sift(tools, refusal)
-	if err != nil {
-		return err
-	}
-	return l.configure(good)
+	return cmp.Or(err, refusal)
 }
 
-// sift halves a set of tools that drew refusal, and returns the acceptable ones.
-func (l *link) sift(tools []function, refusal error) (good []function, err error) {
-	if len(tools) == 1 {
-		l.log.Warn("a tool is left out because the provider refused it", "tool", tools[0].Name, "error", refusal)
-		l.refused.add(tools[0], refusal)
-		return nil, nil
-	}
-	for half := range slices.Chunk(tools, (len(tools)+1)/2) {
-		if err = l.configure(half); hasCause(err, upstream.BadRequest) {
-			half, err = l.sift(half, err)
+func refusedRequest(err error) bool { return remote.HasCause(err, upstream.BadRequest) }
+
+// longestTaken counts the tools at the start of a refused list that the provider
+// takes together. The first good of them are known to be taken.
+func (l *link) longestTaken(tools []function, good int) (int, error) {
+	for bad := len(tools); bad-good > 1; {
+		middle := (good + bad) / 2
+		switch err := l.configure(tools[:middle]); {
+		case err == nil:
+			good = middle
+		case refusedRequest(err):
+			bad = middle
+		default:
+			return 0, err
 		}
-		if err != nil {
-			return nil, err
-		}
-		good = append(good, half...)
 	}
 	return good, nil
 }

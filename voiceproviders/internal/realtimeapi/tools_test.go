@@ -199,3 +199,19 @@ func TestF22_ABadToolCostsOnlyItself(t *testing.T) {
 		}
 	})
 }
+
+func TestTooManyToolsCostOnlyTheLast(t *testing.T) {
+	var tools []llm.Tool
+	for i := range 40 {
+		tools = append(tools, llm.Tool{Name: fmt.Sprint("tool_", i)})
+	}
+	onBoth(t, func(t *testing.T, r *rig) {
+		r.server().SetQuirks(quirks{MostTools: 16, RefusedTools: []string{"tool_3"}})
+		r.open(voiceproviders.Setup{Tools: tools})
+		r.ask("hi")
+		offered, check := r.model.Requests()[0].Tools, r.provider().(voiceproviders.ToolChecker).CheckTool
+		if len(offered) != 16 || offered[15].Name != "tool_16" || check(tools[16]) != nil || check(tools[17]) == nil || check(tools[39]) == nil {
+			t.Errorf("the model was offered %s", offered)
+		}
+	})
+}

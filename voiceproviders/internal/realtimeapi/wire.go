@@ -66,7 +66,13 @@ type event struct {
 	Usage    usage    `json:"usage"`
 	Error    problem  `json:"error"`
 	Session  struct {
-		Audio struct{ Input, Output struct{ Format format } }
+		Audio struct {
+			Input struct {
+				Format    format
+				Detection json.RawMessage `json:"turn_detection"`
+			}
+			Output struct{ Format format }
+		}
 	} `json:"session"`
 	Conversation struct{ ID string } `json:"conversation"`
 }

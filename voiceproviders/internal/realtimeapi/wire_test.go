@@ -10,6 +10,7 @@ import (
 
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/voiceproviders"
+	"github.com/sayso-voice/sayso/voiceproviders/internal/remote"
 	"github.com/sayso-voice/sayso/voiceproviders/voicetest"
 )
 
@@ -28,7 +29,8 @@ func (*counter) Event(voiceproviders.Event)           {}
 // detached returns a session with no goroutines, whose sends go nowhere.
 func detached(listener voiceproviders.Listener) *session {
 	log := slog.New(slog.DiscardHandler)
-	return &session{provider: &Provider{log: log}, log: log, listener: listener, alarm: time.NewTimer(time.Hour), ledger: ledger{calls: map[string]callState{}}}
+	service, _ := remote.New(remote.Vendor{URL: "ws://vendor.test", KeyOptional: true}, voiceproviders.Config{})
+	return &session{provider: &Provider{log: log, service: service, dialect: Dialect{RunsOn: true}}, log: log, listener: listener, alarm: time.NewTimer(time.Hour), ledger: ledger{calls: map[string]callState{}}}
 }
 
 // frameBothWays returns the work that one frame costs in each direction, less the socket's.
@@ -81,11 +83,26 @@ func FuzzScanSound(f *testing.F) {
 	})
 }
 
+func TestWithoutOpening(t *testing.T) {
+	for _, c := range [][3]string{
+		{"Hello, Ada, what is due?", "Hello Ada.", " what is due?"},
+		{"Hola. ¿Qué hay?", "hola", " ¿Qué hay?"},
+		{"Nothing else.", "No.", "Nothing else."},
+		{"Hello", "Hello Ada.", "Hello"},
+		{"¿Qué hay?", "", "¿Qué hay?"},
+	} {
+		if got := withoutOpening(c[0], c[1]); got != c[2] {
+			t.Errorf("%q after %q is %q, want %q", c[0], c[1], got, c[2])
+		}
+	}
+}
+
 // No run of messages may crash a session or make it break the contract's order.
 func FuzzEvents(f *testing.F) {
 	f.Add(strings.Join([]string{
 		`{"type":"input_audio_buffer.speech_started"}`,
 		`{"type":"conversation.item.input_audio_transcription.delta","item_id":"u","delta":"Hi"}`,
+		`{"type":"conversation.item.input_audio_transcription.updated","item_id":"v","transcript":"Hi, you"}`,
 		`{"type":"conversation.item.added","item":{"type":"message","role":"user","content":[]}}`,
 		`{"type":"response.created","response":{"id":"r"}}`,
 		`{"type":"response.output_audio.delta","response_id":"r","item_id":"a","delta":"AAA="}`,

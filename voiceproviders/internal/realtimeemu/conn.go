@@ -26,6 +26,7 @@ type conn struct {
 	received   time.Duration // of sound, in all
 	buffered   []int16       // sound not yet committed, when turns are manual
 	utterance  string        // the id of the item being spoken
+	runningOn  string        // what xAI has transcribed since a reply last ended
 	reply      *reply        // the latest, whether active or not
 	replies    map[string]bool
 }

@@ -92,7 +92,12 @@ func (c *conn) commitWords(words string) {
 		return
 	}
 	var end int
-	for word := range strings.SplitAfterSeq(words, " ") {
+	if c.dialect.Grok {
+		end = len(c.runningOn)
+		c.runningOn = strings.TrimSpace(c.runningOn + " " + words)
+		words = c.runningOn
+	}
+	for word := range strings.SplitAfterSeq(words[end:], " ") {
 		end += len(word)
 		if draft := words[:end]; c.dialect.Grok {
 			c.send(transcription+"updated", Object{"item_id": c.utterance, "transcript": draft})
@@ -109,7 +114,7 @@ func (c *conn) transcribed(words string) {
 	case !c.settings.Transcribes:
 		return
 	case c.dialect.Grok:
-		final["status"] = "completed"
+		final["status"], final["transcript"] = "completed", c.runningOn
 		c.send(transcription+"completed", final) // it repeats itself
 	default:
 		final["usage"] = Object{"type": "duration", "seconds": 1}

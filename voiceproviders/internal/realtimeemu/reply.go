@@ -125,7 +125,7 @@ func (c *conn) stop(reason string) {
 func (c *conn) fail(r *reply, err error) {
 	fault := Fault{Type: "server_error", Message: err.Error()}
 	if e, ok := errors.AsType[*upstream.Error](err); ok {
-		fault.Code = map[upstream.Cause]string{upstream.RateLimited: "rate_limit_exceeded", upstream.NoCredit: "insufficient_quota"}[e.Cause]
+		fault.Code = map[upstream.Cause]string{upstream.RateLimited: "rate_limit_exceeded", upstream.NoCredit: "project_spend_limit_exceeded"}[e.Cause]
 	}
 	if c.dialect.Grok {
 		fault.Type = "internal_error"
@@ -135,7 +135,7 @@ func (c *conn) fail(r *reply, err error) {
 }
 
 func (c *conn) finish(r *reply, status string, details any) {
-	r.ended = true
+	r.ended, c.runningOn = true, ""
 	in, out := r.usage.InputTokens, r.usage.OutputTokens
 	usage := Object{"input_tokens": in, "output_tokens": out, "total_tokens": in + out}
 	response := c.describe(r, status, details)

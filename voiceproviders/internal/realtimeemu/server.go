@@ -46,7 +46,12 @@ type Quirks struct {
 	Format string
 	// RefusedTools fail any session.update that declares one of them.
 	RefusedTools []string
-	// Vanish: a reply that is stopped gets no response.done (xAI).
+	// MostTools, if set, is how many a session.update may declare.
+	MostTools int
+	// NoDetection: turn detection is confirmed as off, whatever was asked for.
+	NoDetection bool
+	// Vanish: a reply that is stopped gets no response.done (xAI), so the
+	// transcript of the next utterance begins with the last.
 	Vanish bool
 	// EarlyReply: response.created comes before speech_stopped (xAI).
 	EarlyReply bool

@@ -53,6 +53,10 @@ func (c *conn) update(session Fields, message []byte) *Fault {
 			return fault
 		}
 	}
+	if quirks.MostTools > 0 && len(next.Tools) > quirks.MostTools {
+		return Invalid("array_above_max_length", "There are too many tools.").excusedIf(true)
+	}
+	next.DetectsTurns = next.DetectsTurns && !quirks.NoDetection
 	next.InRate, next.OutRate = cmp.Or(quirks.Rate, next.InRate), cmp.Or(quirks.Rate, next.OutRate)
 	next.Format = cmp.Or(quirks.Format, next.Format)
 	if next.InRate != c.settings.InRate {

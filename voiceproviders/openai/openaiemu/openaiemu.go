@@ -68,13 +68,13 @@ func admit(w http.ResponseWriter, r *http.Request) *socket.Conn {
 
 func update(settings *realtimeemu.Settings, session realtimeemu.Fields) *realtimeemu.Fault {
 	input, output := session.In("audio", "input"), session.In("audio", "output")
-	voice := cmp.Or(output.Text("voice"), settings.Voice)
+	voice := cmp.Or(output.Text("voice"), output.In("voice").Text("id"), settings.Voice)
 	switch {
 	case session.Text("type") != "realtime":
 		return realtimeemu.Invalid("missing_required_parameter", "Missing required parameter: 'session.type'.")
 	case session.Has("output_modalities") && !slices.Equal(session.List("output_modalities"), []any{"audio"}):
 		return realtimeemu.Invalid("invalid_value", "Invalid modalities: %v.", session["output_modalities"])
-	case !slices.Contains(voices, voice):
+	case output.Text("voice") != "" && !slices.Contains(voices, voice): // a custom one is an object
 		return realtimeemu.Invalid("invalid_value", "Invalid value: %q. Supported voices are %v.", voice, voices)
 	case settings.Spoken && voice != settings.Voice:
 		return realtimeemu.Invalid("cannot_update_voice", "The voice cannot change once the assistant has spoken.")

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -25,6 +26,7 @@ type object = realtimeemu.Object
 
 var (
 	models = []string{"", "grok-voice-latest", "grok-voice-3.0", "grok-voice-think-fast-2.0", "grok-voice-think-fast-1.0"}
+	hints  = strings.Fields("en ar-EG ar-SA ar-AE bn zh fr de hi id it ja ko pt-BR pt-PT ru es-MX es-ES tr vi")
 	rates  = []int{8000, 16000, 22050, 24000, 32000, 44100, 48000}
 )
 
@@ -68,6 +70,9 @@ func update(settings *realtimeemu.Settings, session realtimeemu.Fields) *realtim
 		realtimeemu.ReadRate(&settings.OutRate, output.In("format"), rates...),
 	); fault != nil {
 		return fault
+	}
+	if hint := input.In("transcription").Text("language_hint"); hint != "" && !slices.Contains(hints, hint) {
+		return realtimeemu.Invalid("invalid_value", "The language hint %q would be refused or ignored.", hint)
 	}
 	settings.Voice = cmp.Or(session.Text("voice"), settings.Voice)
 	if session.Has("turn_detection") {
