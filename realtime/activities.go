@@ -15,6 +15,7 @@ import (
 // Activity is one run of an agent: an assistant that works on a task for another.
 type Activity struct {
 	ID        string       `json:"id"`
+	StepID    string       `json:"step_id,omitempty" doc:"The tool call that delegated it."`
 	ParentID  string       `json:"parent_id,omitempty" doc:"The activity that delegated it."`
 	PlanID    string       `json:"plan_id,omitempty"`
 	PlanStep  string       `json:"plan_step,omitempty"`
@@ -26,7 +27,6 @@ type Activity struct {
 	Steps     []tools.Step `json:"steps" doc:"Long results are cut, and long arguments left out."`
 
 	threadID string
-	stepID   string // the tool call that delegated it
 	seq      int64
 }
 
@@ -38,7 +38,7 @@ const (
 )
 
 func activityFields(a *Activity) []any {
-	return []any{&a.ID, &a.threadID, &a.stepID, &a.ParentID, &a.PlanID, &a.PlanStep, &a.Assistant, &a.Title, &a.Task, &a.Status, &a.Result, &a.seq}
+	return []any{&a.ID, &a.threadID, &a.StepID, &a.ParentID, &a.PlanID, &a.PlanStep, &a.Assistant, &a.Title, &a.Task, &a.Status, &a.Result, &a.seq}
 }
 
 func findActivities(ctx context.Context, q store.Querier, where string, args ...any) ([]Activity, error) {
@@ -122,7 +122,7 @@ func (e *Engine) addActivity(ctx context.Context, tx *store.Tx, a *agent) error 
 	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO activities (`+activityColumns+`, seq, workspace, learner, node, stop_asked, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, '', $11, $12, $13, $14, FALSE, $15)`,
-		a.ID, a.threadID, a.stepID, a.ParentID, a.PlanID, a.PlanStep, a.Assistant, a.Title, a.Task, a.Status,
+		a.ID, a.threadID, a.StepID, a.ParentID, a.PlanID, a.PlanStep, a.Assistant, a.Title, a.Task, a.Status,
 		seq, a.learner.Workspace, a.learner.ID, e.Node.ID(), store.Now().UnixMicro())
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 
 func findPlans(ctx context.Context, q store.Querier, where string, args ...any) ([]Plan, error) {
 	return store.All(ctx, q, func(p *Plan) []any {
-		return []any{&p.ID, &p.threadID, &p.seq, &p.stepID, &p.Title, &p.Status, store.JSON{Of: &p.Steps}}
+		return []any{&p.ID, &p.threadID, &p.seq, &p.StepID, &p.Title, &p.Status, store.JSON{Of: &p.Steps}}
 	}, `SELECT id, thread_id, seq, step_id, title, status, steps FROM plans WHERE `+where, args...)
 }
 
@@ -30,7 +30,7 @@ func (e *Engine) addPlan(ctx context.Context, learner auth.Learner, p Plan) erro
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO plans (id, workspace, learner, thread_id, seq, step_id, title, status, steps, created_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			p.ID, learner.Workspace, learner.ID, p.threadID, seq, p.stepID, p.Title, p.Status, store.JSON{Of: &p.Steps}, store.Now().UnixMicro())
+			p.ID, learner.Workspace, learner.ID, p.threadID, seq, p.StepID, p.Title, p.Status, store.JSON{Of: &p.Steps}, store.Now().UnixMicro())
 		return err
 	})
 }

@@ -63,7 +63,7 @@ func (c *conversation) handOver(ctx context.Context, req tools.Request, task tas
 		return "", err
 	}
 	a := e.newAgent(c.learner, req.Caller.ThreadID, task.Assistant, strings.TrimSpace(task.Task))
-	if a.stepID, a.presence = req.StepID, &c.presence; c.agent != nil {
+	if a.StepID, a.presence = req.StepID, &c.presence; c.agent != nil {
 		a.ParentID, a.depth, a.presence = c.agent.ID, c.agent.depth+1, c.agent.presence
 	}
 	err := e.DB.WriteFor(ctx, c.learner.Key(), func(ctx context.Context, tx *store.Tx) error {
@@ -82,7 +82,7 @@ func (c *conversation) handOver(ctx context.Context, req tools.Request, task tas
 			ended := e.work(c.watch.Around(c.ctx), a)
 			c.post(func() {
 				c.tasks--
-				c.tellOutcome(ended.stepID, delegateTool, ended.Status, ended.report())
+				c.tellOutcome(ended.StepID, delegateTool, ended.Status, ended.report())
 			})
 		})
 		return nil
@@ -100,7 +100,7 @@ type planRequest struct {
 
 // propose stores a plan for the learner to start.
 func (c *conversation) propose(ctx context.Context, req tools.Request, proposal planRequest) (string, error) {
-	p := Plan{ID: store.NewID(), Title: proposal.Title, Status: proposed, threadID: c.threadID, stepID: req.StepID}
+	p := Plan{ID: store.NewID(), Title: proposal.Title, Status: proposed, threadID: c.threadID, StepID: req.StepID}
 	for _, s := range proposal.Steps {
 		p.Steps = append(p.Steps, PlanStep{ID: s.ID, Title: s.Title, Task: s.Task, Assistant: s.Assistant, Status: queued,
 			DependsOn: append([]string{}, slices.Compact(slices.Sorted(slices.Values(s.DependsOn)))...)})

@@ -31,7 +31,7 @@ func (e *Engine) reportPlan(learner auth.Learner, p Plan) {
 	learner.Delegated = false
 	assistant, err := e.ThreadAssistant(context.Background(), learner, p.threadID)
 	if err == nil {
-		_, err = e.deliver(context.Background(), learner, assistant, delivery{ThreadID: p.threadID, StepID: p.stepID, Status: p.Status, Report: p.report()})
+		_, err = e.deliver(context.Background(), learner, assistant, delivery{ThreadID: p.threadID, StepID: p.StepID, Status: p.Status, Report: p.report()})
 	}
 	if err != nil && !errors.Is(err, ErrClosing) {
 		e.Log.Warn("the assistant could not be told that a plan ended", "plan", p.ID, "error", err)
@@ -50,11 +50,11 @@ func (e *Engine) addOutcomes(ctx context.Context, threadID string, steps []tools
 		return err
 	}
 	for _, a := range activities {
-		reports[a.stepID] = a.report()
+		reports[a.StepID] = a.report()
 	}
 	plans, err := findPlans(ctx, e.DB, recent+`status <> 'proposed'`, threadID, oldest)
 	for _, p := range plans {
-		reports[p.stepID] = p.report()
+		reports[p.StepID] = p.report()
 	}
 	for i, s := range steps {
 		if report, ok := reports[s.ID]; ok {

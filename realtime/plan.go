@@ -26,12 +26,12 @@ const (
 // Plan is steps with dependencies, which an assistant proposes and only the learner starts.
 type Plan struct {
 	ID     string     `json:"id"`
+	StepID string     `json:"step_id" doc:"The tool call that proposed it."`
 	Title  string     `json:"title"`
 	Status Progress   `json:"status" enum:"proposed,running,succeeded,failed,stopped,dismissed"`
 	Steps  []PlanStep `json:"steps"`
 
 	threadID string
-	stepID   string // the tool call that proposed it
 	seq      int64
 	claimed  []*agent // by the transaction that returned it
 }
