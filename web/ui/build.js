@@ -6,6 +6,7 @@ import { build } from 'esbuild';
 
 /** In gzipped bytes. */
 const BUDGETS = { loader: 4000, firstCall: 45_000 };
+const NOTICE = '/*! Sayso (Apache-2.0). The page includes Preact (MIT), (c) Jason Miller. */\n';
 
 const dist = join(import.meta.dirname, '../dist');
 const read = (folder) => new Map(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]));
@@ -24,28 +25,31 @@ const minified = async (path) => JSON.stringify((await bundle({ entryPoints: [pa
 // These styles travel inside the scripts that need them.
 const define = {
   LAUNCHER_CSS: await minified('src/loader/launcher.css'),
+  PANELS_CSS: await minified('src/app/styles/panels.css'),
   QUESTION_CSS: await minified('src/questions/question.css'),
   WORK_CSS: await minified('src/work/work.css'),
 };
-const modules = (entryPoints) =>
+const modules = (entryPoints, inject) =>
   bundle({
     entryPoints,
+    inject,
     format: 'esm',
     splitting: true,
     chunkNames: '[name]-[hash]',
     metafile: true,
     define,
-    banner: { js: '/*! Sayso (Apache-2.0). The page includes Preact (MIT), (c) Jason Miller. */' },
   });
 
 const pages = await modules({ app: 'src/main.tsx', console: 'src/console/main.tsx', worklet: 'src/call/worklet.ts' });
-// Built apart, so that it carries nothing that only the other pages use.
-const bubble = await modules({ bubble: 'src/bubble/main.tsx' });
+// Built apart, so that it carries nothing that only the other pages use. With its root injected into the parts that load
+// on demand, all that they share with it is one chunk, which compresses better than a chunk for each set of sharers.
+const bubble = await modules({ bubble: 'src/bubble/main.tsx' }, ['src/bubble/Bubble.tsx']);
 const loader = await bundle({ entryPoints: { widget: 'src/loader/main.ts' }, format: 'iife', define });
 
 const files = read(join(import.meta.dirname, 'public'));
 for (const file of [pages, bubble, loader].flatMap(({ outputFiles }) => outputFiles))
   files.set(basename(file.path), Buffer.from(file.contents));
+for (const page of ['app.js', 'console.js', 'bubble.js']) files.set(page, Buffer.from(NOTICE + files.get(page)));
 files.set('widget.d.ts', readFileSync(join(import.meta.dirname, 'src/loader/widget.d.ts')));
 
 // The bubble's page names the chunks that its script imports, which saves a round trip.

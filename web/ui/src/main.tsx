@@ -1,9 +1,9 @@
 import { render } from 'preact';
 import { App } from './app/App';
 import { Preferences } from './app/preferences';
-import { administers } from './app/Sidebar';
 import { Gate } from './app/Gate';
 import { setLanguage } from './language';
+import { administers } from './protocol/roles';
 import {
   forgetToken,
   linkedAssistant,
@@ -69,6 +69,6 @@ if (session?.phase === 'ready' && link.assistant && !session.conversation.thread
   if (assistant) session.choose(assistant);
   else session.notice = { text: strings.welcome.unknownAssistant };
   // The console's "Try it". With no click behind it the browser may withhold sound, and the call bar then offers it.
-  if (link.call && assistant?.voice && administers(session.me)) session.startCall();
+  if (link.call && assistant?.voice && administers(session.me?.role)) session.startCall();
   changed();
 }

@@ -3,6 +3,7 @@ import { expect, test } from '@playwright/test';
 import { JitterBuffer } from '../src/call/jitter-buffer';
 import { Resampler } from '../src/call/resampler';
 import { Transcript } from '../src/state/transcript';
+import { Work } from '../src/state/work';
 import { reveal } from '../src/text/hidden';
 import { fields } from '../src/text/json';
 
@@ -79,4 +80,11 @@ test('the jitter buffer holds sound briefly, keeps the newest second, and can be
   expect(play(9)).toEqual([0, 0, 0, 0, 0, 0, 0, 3, 4]);
   buffer.clear();
   expect(play(2)).toEqual([0, 0]);
+});
+
+test('a call is left out for the plan that it began, and not for its name', () => {
+  const work = new Work();
+  const step = { id: '1', connector: 'agents', tool: 'propose_plan', status: 'succeeded' as const };
+  work.setPlan({ id: '3', step_id: '2', title: 'The week', status: 'proposed', steps: [] });
+  expect([step, { ...step, id: '2', connector: 'agents_' }].map((one) => work.tells(one))).toEqual([false, true]);
 });

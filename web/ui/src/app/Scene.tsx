@@ -11,33 +11,33 @@ import { underway } from '../state/work';
 
 const Work = lazy(async () => (await import('../work/Work')).Work);
 
-interface Props {
-  session: Session;
-  video?: MediaStream;
+export interface Staging {
   /** The assistant takes the place of the transcript. */
   staged: boolean;
   /** Whether the stage shows the latest words. */
   captions: boolean;
   /** Agents' cards are drawn under their activities, rather than over the conversation. */
   holdsCards?: boolean;
+}
+
+interface Props extends Staging {
+  session: Session;
   /** What to show before anything is said. */
   children: ComponentChildren;
 }
 
 /** The conversation itself: a welcome, a transcript, or a stage with the avatar or the orb. */
-export function Scene({ session, video, staged, captions, holdsCards = false, children }: Props) {
-  const { assistant, call, conversation, notice } = session;
+export function Scene({ session, staged, captions, holdsCards = false, children }: Props) {
+  const { call, conversation, notice, video } = session;
   if (!conversation.thread && !call) {
-    return (
-      <Welcome assistant={assistant} onCall={session.startCall}>
-        {children}
-      </Welcome>
-    );
+    return <Welcome session={session}>{children}</Welcome>;
   }
 
   // The server also stores what the notice bar says; once on the screen is enough.
   const all = conversation.link === 'opening' ? [] : conversation.transcript.entries;
-  const entries = all.filter(({ message }) => message?.role !== 'notice' || message.text !== notice?.text);
+  const entries = all.filter(({ message, step }) =>
+    step ? !conversation.work.tells(step) : message?.role !== 'notice' || message.text !== notice?.text,
+  );
   const thinking = (call?.status ?? conversation).activity === 'thinking';
   const orb = <Orb state={call ? callState(call.status) : thinking ? 'thinking' : 'rest'} call={call} />;
   return (

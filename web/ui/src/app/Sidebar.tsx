@@ -1,6 +1,7 @@
 import { useRef } from 'preact/hooks';
 import { Icon } from '../components/Icon';
-import type { Me, Thread } from '../protocol/types';
+import { administers } from '../protocol/roles';
+import type { Thread } from '../protocol/types';
 import { launched } from '../state/address';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
@@ -10,8 +11,6 @@ import { Who } from './Title';
 import { When } from './When';
 
 const words = strings.sidebar;
-
-export const administers = (me?: Me) => me?.role === 'owner' || me?.role === 'admin';
 
 /** A column on wide screens and a popover on narrow ones. */
 export function Sidebar({ session, onPanel }: { session: Session; onPanel(panel: PanelName): void }) {
@@ -79,7 +78,7 @@ export function Sidebar({ session, onPanel }: { session: Session; onPanel(panel:
             {strings.connections.title}
           </button>
         )}
-        {administers(me) && !launched && (
+        {administers(me?.role) && !launched && (
           <a class="row" href="console" target={inCall ? '_blank' : undefined}>
             <Icon name="grid" />
             {words.console}

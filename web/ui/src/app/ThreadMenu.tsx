@@ -1,4 +1,5 @@
 import { Icon } from '../components/Icon';
+import { saveAs } from '../protocol/download';
 import type { Session } from '../state/session';
 import { strings } from '../strings';
 
@@ -14,12 +15,9 @@ export function ThreadMenu({ session, thread, onDelete, onSettings }: Props) {
   const words = strings.thread;
   const closing = { popovertarget: 'thread-menu', popovertargetaction: 'hide' } as const;
   const save = (format: string, extension: string) =>
-    session.attempt(async () => {
-      const response = await session.api.fetch(`threads/${thread}/export?format=${format}`, {});
-      const href = URL.createObjectURL(await response.blob());
-      Object.assign(document.createElement('a'), { href, download: `sayso-${thread}.${extension}` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000); // the download reads it in its own time
-    });
+    session.attempt(async () =>
+      saveAs(`sayso-${thread}.${extension}`, await session.api.fetch(`threads/${thread}/export?format=${format}`, {})),
+    );
 
   return (
     <>

@@ -7,8 +7,8 @@ import { lazy } from '../components/lazy';
 import { Orb } from '../components/Orb';
 import { stored } from '../state/address';
 import { strings } from '../strings';
-import { Chat } from './Chat';
 import type { Controller } from './controller';
+import { FramedChat } from './FramedChat';
 import type { Problem } from './site';
 
 const Panels = lazy(async () => (await import('./Panels')).Panels);
@@ -73,7 +73,7 @@ export function Bubble({ controller }: { controller: Controller }) {
         {host && tool('close', strings.close, controller.close)}
       </header>
       {session && (
-        <Chat
+        <FramedChat
           key={session.api.page}
           controller={controller}
           session={session}

@@ -4,6 +4,10 @@ import { MicrophonePicker } from '../app/MicrophonePicker';
 import { Panel, type PanelName, type PanelProps } from '../app/Panel';
 import { Toggle } from '../app/Toggle';
 import { strings } from '../strings';
+import { adopt } from '../styles/adopt';
+
+declare const PANELS_CSS: string;
+adopt(PANELS_CSS);
 
 interface Props extends PanelProps {
   name: PanelName;

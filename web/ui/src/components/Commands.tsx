@@ -4,10 +4,12 @@ import { strings } from '../strings';
 import { Icon } from './Icon';
 
 const words = strings.commands;
+/** As many as fit under the welcome on a phone. */
+const FIRST = 5;
 
 interface Props {
   assistant: Assistant;
-  /** Always lists the commands, rather than on request. */
+  /** Lists the first commands unasked. */
   spread: boolean;
   onPick(command: string): void;
 }
@@ -17,24 +19,26 @@ export function Commands({ assistant: { voice, text, commands }, spread, onPick 
   const [open, setOpen] = useState(false);
   if (!voice?.commands_only && !text?.commands_only) return null;
   const listed = !!commands?.length;
+  const shown = open ? commands : commands?.slice(0, FIRST);
   let where = words.both;
   if (text && !text.commands_only) where = words.voice;
   if (voice && !voice.commands_only) where = words.text;
+  const toggle = (label: string) => (
+    <button class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
+      {label}
+      <Icon name="chevron" />
+    </button>
+  );
 
   return (
     <section class="commands" aria-label={words.list}>
       <p class="fine">
         {where} {listed && spread && words.tryOne}
-        {listed && !spread && (
-          <button class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
-            {words.list}
-            <Icon name="chevron" />
-          </button>
-        )}
+        {listed && !spread && toggle(words.list)}
       </p>
       {(spread || open) && (
         <ul>
-          {commands?.map((command) => (
+          {shown?.map((command) => (
             <li key={command}>
               <button class="chip" onClick={() => onPick(command)}>
                 {command}
@@ -43,6 +47,7 @@ export function Commands({ assistant: { voice, text, commands }, spread, onPick 
           ))}
         </ul>
       )}
+      {spread && listed && commands.length > FIRST && toggle(open ? strings.work.less : strings.work.more)}
     </section>
   );
 }

@@ -1,7 +1,7 @@
 const MIC = 'M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0ZM5.5 11a6.5 6.5 0 0 0 13 0M12 17.5V21';
-const RING = 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18Z';
+export const RING = 'M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18Z';
 
-const paths = {
+export const paths = {
   mic: MIC,
   micOff: `${MIC}M4 3l16 18`,
   hangUp: 'M2.5 12.5c5-5 14-5 19 0l-1.5 3.5-4-1v-3q-4-1.5-8 0v3l-4 1Z',
@@ -36,10 +36,14 @@ const paths = {
 
 export type IconName = keyof typeof paths;
 
-export function Icon({ name }: { name: IconName }) {
-  return (
-    <svg class={`icon icon-${name}`} viewBox="0 0 24 24" aria-hidden="true">
-      <path d={paths[name]} />
-    </svg>
-  );
-}
+/** Makes the component that draws a set of icons. */
+export const iconsOf = <Name extends string>(set: Record<Name, string>) =>
+  function Drawn({ name }: { name: Name }) {
+    return (
+      <svg class={`icon icon-${name}`} viewBox="0 0 24 24" aria-hidden="true">
+        <path d={set[name]} />
+      </svg>
+    );
+  };
+
+export const Icon = iconsOf(paths);

@@ -3,7 +3,6 @@ import { useLayoutEffect, useMemo } from 'preact/hooks';
 import { language } from '../language';
 import type { Message } from '../protocol/types';
 import type { Entry } from '../state/transcript';
-import { toldByWork } from '../state/work';
 import { strings } from '../strings';
 import { Icon } from './Icon';
 import { Reply } from './Reply';
@@ -81,7 +80,6 @@ function Row({ entry, spoken }: { entry: Entry; spoken: string }) {
   return useMemo(() => {
     const { message, step, approval } = entry;
     if (message) return <Said key={spoken} message={message} />;
-    if (step && !approval && toldByWork(step)) return null;
     return approval?.state === 'pending' ? null : <ToolStep key={spoken} step={step} approval={approval} />;
   }, [entry, spoken]);
 }

@@ -1,26 +1,34 @@
 import type { ComponentChildren } from 'preact';
-import type { Assistant } from '../protocol/types';
+import { administers } from '../protocol/roles';
+import type { Session } from '../state/session';
 import { strings } from '../strings';
 import { Icon } from './Icon';
 import { Orb } from './Orb';
 
 const words = strings.welcome;
 
-interface Props {
-  assistant?: Assistant;
-  onCall(): void;
-  children: ComponentChildren;
-}
-
-export function Welcome({ assistant, onCall, children }: Props) {
-  if (!assistant) return <p class="welcome">{words.noAssistant}</p>;
+export function Welcome({ session, children }: { session: Session; children: ComponentChildren }) {
+  const { assistant, me } = session;
+  if (!assistant) {
+    return (
+      <section class="welcome">
+        <Orb state="muted" />
+        <h2>{words.noAssistant}</h2>
+        {administers(me?.role) && (
+          <a class="button primary" href="console#/assistants">
+            {strings.sidebar.console}
+          </a>
+        )}
+      </section>
+    );
+  }
   return (
     <section class="welcome">
       <Orb state="rest" />
       <h2>{(assistant.voice ? words.title : words.titleTextOnly)(assistant.title || assistant.name)}</h2>
       <p>{words.text}</p>
       {assistant.voice && (
-        <button class="button primary large" onClick={onCall}>
+        <button class="button primary large" onClick={session.startCall}>
           <Icon name="mic" />
           {strings.call.start}
         </button>

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { administers } from '../protocol/roles';
 import { signInNotice } from './api/token';
-import { Button, LinkButton } from './parts/Button';
+import { Button, IconButton, LinkButton } from './parts/Button';
 import { Icon, type IconName } from './parts/Icon';
 import { Empty, Page } from './parts/Page';
 import { attempt, warn } from './parts/Toast';
@@ -28,7 +29,7 @@ import { SiteEditor } from './screens/SiteEditor';
 import { Sites } from './screens/Sites';
 import { Usage } from './screens/Usage';
 import { Workspaces } from './screens/Workspaces';
-import { administers, signOut, useSession } from './session';
+import { signOut, useSession } from './session';
 import { useStore } from './store';
 
 type Screen = (place: ReturnType<typeof parse>) => ComponentChildren;
@@ -40,7 +41,7 @@ const menu: Record<string, [section: string, label: string, icon: IconName, scre
     ['connectors', 'Connectors', 'plug', ({ id }) => (id ? <ConnectorEditor id={id} /> : <Connectors />)],
     ['python', 'Python tools', 'braces', ({ id }) => (id ? <PythonEditor id={id} /> : <PythonTools />)],
     ['credentials', 'Credentials', 'key', () => <Credentials />],
-    ['signing', 'Signing secret', 'seal', () => <Signing />],
+    ['signing', 'Signing secret', 'shield', () => <Signing />],
   ],
   Watch: [
     ['activity', 'Activity', 'pulse', () => <Activity />],
@@ -69,14 +70,9 @@ export function Shell() {
   const notice = useStore(signInNotice);
   useLayoutEffect(() => void (notice && warn(notice)), [notice]);
 
+  const current = (section: string) => (section === place.section ? 'page' : undefined);
   const link = (section: string, label: string, icon: IconName) => (
-    <a
-      key={section}
-      class="rail-item"
-      href={`#/${section}`}
-      aria-current={section === place.section ? 'page' : undefined}
-      onClick={closeMenu}
-    >
+    <a key={section} class="rail-item" href={`#/${section}`} aria-current={current(section)} onClick={closeMenu}>
       <Icon name={icon} />
       <span>{label}</span>
     </a>
@@ -105,7 +101,7 @@ export function Shell() {
         </p>
         <button class="rail-item boxed" aria-label={`Workspace: ${workspace}`} onClick={() => setSwitching(true)}>
           <span>{workspace}</span>
-          <Icon name="down" />
+          <Icon name="chevron" />
         </button>
         <nav aria-label="Console">
           {isAdmin &&
@@ -115,18 +111,26 @@ export function Shell() {
                 {entries.map(([section, label, icon]) => link(section, label, icon))}
               </div>
             ))}
+          {!isAdmin && link('mcp', 'MCP server', 'spark')}
         </nav>
-        <div>
+        <div class="rail-foot">
           <a class="rail-item" href="/" target="_blank">
             <Icon name="out" />
             <span>Open the app</span>
           </a>
-          {session.account && link('account', 'Your account', 'sliders')}
-          {!isAdmin && link('mcp', 'MCP server', 'spark')}
-          <button class="rail-item" onClick={() => attempt(() => signOut(session))}>
-            <Icon name="signOut" />
-            <span>Sign out</span>
-          </button>
+          {session.account && (
+            <a
+              class="button quiet round"
+              href="#/account"
+              aria-label="Your account"
+              title="Your account"
+              aria-current={current('account')}
+              onClick={closeMenu}
+            >
+              <Icon name="person" />
+            </a>
+          )}
+          <IconButton icon="signOut" label="Sign out" onClick={() => attempt(() => signOut(session))} />
         </div>
       </aside>
       <main key={`${place.section}/${place.id}`}>

@@ -1,5 +1,6 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
+import { administers } from '../protocol/roles';
 import { api } from './api/client';
 import type { Membership, SessionInfo, SessionToken } from './api/schema';
 import { setToken } from './api/token';
@@ -7,8 +8,6 @@ import { replaceAddress } from './router';
 
 export const Session = createContext<SessionInfo & { reload(): Promise<void> }>(null!);
 export const useSession = () => useContext(Session);
-
-export const administers = (role: string) => role === 'owner' || role === 'admin';
 
 /** The roles that someone may give to others: none above their own. */
 export const rolesUpTo = (own: string) =>

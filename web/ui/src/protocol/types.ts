@@ -52,6 +52,7 @@ export interface Step {
   id: string;
   connector: string;
   tool: string;
+  arguments?: Record<string, unknown>;
   status: 'waiting' | 'running' | 'succeeded' | 'failed' | 'unknown';
   result?: string;
 }
@@ -87,6 +88,7 @@ export interface Approval {
 /** A task that was handed to an agent. */
 export interface AgentActivity {
   id: string;
+  step_id?: string;
   parent_id?: string;
   plan_id?: string;
   assistant: string;
@@ -99,6 +101,7 @@ export interface AgentActivity {
 
 export interface Plan {
   id: string;
+  step_id: string;
   title: string;
   status: 'proposed' | 'running' | 'succeeded' | 'failed' | 'stopped' | 'dismissed';
   steps: PlanStep[];

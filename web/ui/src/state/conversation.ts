@@ -80,6 +80,7 @@ export class Conversation {
         return this.listener.error(event.error.message);
       default:
         if (event.type === 'activity') this.work.setActivity(event.activity);
+        if (event.type === 'plan') this.work.setPlan(event.plan);
         this.transcript.apply(event);
         if (event.type === 'transcript' && event.message.final && this.link === 'live') this.listener.spoke();
     }

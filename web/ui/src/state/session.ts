@@ -44,6 +44,11 @@ export class Session {
     this.api = new Api(server, token, () => this.signOut('expired'));
   }
 
+  /** The avatar's picture, in a call that has one. */
+  get video(): MediaStream | undefined {
+    return this.call?.status.info?.video ? this.call.status.video : undefined;
+  }
+
   /** Opens the linked thread, or else the latest with the assistant named in `resume`. */
   async load(linked?: string, resume?: string) {
     try {

@@ -1,15 +1,27 @@
-import type { AgentActivity, Approval, Step } from '../protocol/types';
+import type { AgentActivity, Approval, Plan, Step } from '../protocol/types';
 
 /** One thread's delegated tasks, and the cards that they raised. */
 export class Work {
   readonly activities = new Map<string, AgentActivity>();
   readonly approvals = new Map<string, Approval>();
   private readonly children = new Map<string, Set<string>>();
+  /** The tool calls that began an activity or a plan. */
+  private readonly origins = new Set<string | undefined>();
 
   setActivity(activity: AgentActivity) {
-    const { id, parent_id } = activity;
+    const { id, step_id, parent_id } = activity;
+    this.origins.add(step_id);
     this.activities.set(id, activity);
     if (parent_id) this.children.set(parent_id, (this.children.get(parent_id) ?? new Set<string>()).add(id));
+  }
+
+  setPlan({ step_id }: Plan) {
+    this.origins.add(step_id);
+  }
+
+  /** Whether an activity or a plan says all that this call would. Names cannot tell: any connector may have them. */
+  tells({ id, status }: Step): boolean {
+    return status === 'succeeded' && this.origins.has(id);
   }
 
   /** The agents that this one has handed work to. */
@@ -24,7 +36,3 @@ export class Work {
 }
 
 export const underway = ({ status }: { status: string }) => status === 'running' || status === 'waiting';
-
-/** A call that began an activity or a plan, or ended one, which then says all that there is to say. */
-export const toldByWork = ({ connector, tool, status }: Step) =>
-  connector === 'agents' && status === 'succeeded' && ['delegate', 'propose_plan', 'give_up'].includes(tool);

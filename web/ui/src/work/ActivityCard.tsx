@@ -1,8 +1,8 @@
 import { useRef } from 'preact/hooks';
 import { ToolStep } from '../components/ToolStep';
-import type { AgentActivity } from '../protocol/types';
+import type { AgentActivity, Step } from '../protocol/types';
 import type { Session } from '../state/session';
-import { toldByWork, underway } from '../state/work';
+import { underway } from '../state/work';
 import { strings } from '../strings';
 import { cardsOf, HeldCard } from './HeldCard';
 import { Badge, Excerpt, StatusLine, StopButton, useCommand } from './parts';
@@ -38,11 +38,17 @@ export function ActivityCard({ session, activity, holdsCards }: Props) {
   );
 }
 
+/** Whether this call is the one whose reason became the activity's result. */
+const gaveUp = ({ status, result }: AgentActivity, step: Step) =>
+  status === 'failed' && step.tool === 'give_up' && !!result?.includes(String(step.arguments?.reason));
+
 /** An agent's tool calls and the agents under it, in the order in which they began, and then its waiting cards. */
 export function Steps({ session, activity, holdsCards }: Props) {
   const { work } = session.conversation;
   const held = holdsCards ? cardsOf(session, [activity.id]) : [];
-  const steps = (activity.steps ?? []).filter((step) => !toldByWork(step) && !held.some(({ id }) => id === step.id));
+  const steps = (activity.steps ?? []).filter(
+    (step) => !work.tells(step) && !gaveUp(activity, step) && !held.some(({ id }) => id === step.id),
+  );
   const rows = [...steps, ...work.under(activity)].toSorted((a, b) => (a.id < b.id ? -1 : 1));
 
   return (

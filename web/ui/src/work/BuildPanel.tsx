@@ -95,7 +95,7 @@ function StepTile({ session, plan, step, holdsCards, onRetry }: Props & { step: 
           </div>
         </header>
         {!proposed && <StatusLine status={status} of={title} cards={cards} />}
-        {!activity && <Excerpt kind="task" text={task} />}
+        {!activity && task !== title && <Excerpt kind="task" text={task} />}
         {needs.length > 0 && (
           <p class="fine">
             {words.needs} <bdi>{new Intl.ListFormat(language()).format(needs.map((need) => need.title))}</bdi>

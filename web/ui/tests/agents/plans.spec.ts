@@ -135,6 +135,7 @@ test('a build can be followed, retried and stopped in every view, and axe-core f
   await expect(tile(tab, 'Pick the reading')).toContainText('Blocked');
   await expect(tab.card).toHaveCount(2);
   await expect(page.locator('.cards > [aria-live=assertive]')).toContainText('Asked by Secretary.');
+  await expect(tab.steps.filter({ hasText: /propose_plan|delegate|give_up/ })).toHaveCount(0);
   await inspect(page, 'plan-building');
 
   await test.step('a card that other work shifts takes no click', async () => {

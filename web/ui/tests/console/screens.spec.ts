@@ -21,6 +21,9 @@ test('the screens before sign-in, and the empty ones, are accessible', async ({ 
   await admin.open(`token=${install.token}`);
   await expect(admin.heading('Next steps')).toBeVisible();
   await inspect(page, 'overview');
+  await page.setViewportSize({ width: 1280, height: 720 });
+  for (const last of [page.getByRole('link', { name: 'LTI platforms' }), admin.button('Sign out')])
+    await expect(last).toBeInViewport({ ratio: 1 });
   for (const name of ['Connectors', 'Activity']) {
     await admin.follow(name);
     await expect(admin.heading(name)).toBeFocused();

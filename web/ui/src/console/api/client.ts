@@ -1,3 +1,4 @@
+import { saveAs } from '../../protocol/download';
 import type { Routes } from './schema';
 import { setToken, signInNotice, token } from './token';
 
@@ -29,12 +30,8 @@ export async function api<R extends Route>(route: R, ...[input]: Arguments<R>): 
   return response.status === 204 ? (undefined as never) : response.json();
 }
 
-/** Saves a route's answer as a file. A plain link could not carry the token. */
-export async function download(route: Route, query: object, name: string, path?: Input['path']) {
-  const href = URL.createObjectURL(await (await send(route, { query, path })).blob());
-  Object.assign(document.createElement('a'), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
+export const download = async (route: Route, query: object, name: string, path?: Input['path']) =>
+  saveAs(name, await send(route, { query, path }));
 
 export const queryString = (query: object) =>
   new URLSearchParams(Object.entries(query).filter(([, value]) => value)).toString();

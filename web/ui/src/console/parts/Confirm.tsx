@@ -5,7 +5,7 @@ import { FormDialog } from './Dialog';
 import { Text, tidy } from './fields';
 import { useForm } from './Form';
 
-interface Question {
+export interface Question {
   title: string;
   text: ComponentChildren;
   action: string;

@@ -107,13 +107,3 @@ export function Facts({ of }: { of: Record<string, ComponentChildren> }) {
     </dl>
   );
 }
-
-export function Declared() {
-  return (
-    <Note title="Declared in the configuration file">
-      <p>It is read-only here. To change it, edit the file and restart the server.</p>
-    </Note>
-  );
-}
-
-export const Unsaved = ({ when }: { when: boolean }) => <span class="fine">{when && 'Unsaved changes'}</span>;

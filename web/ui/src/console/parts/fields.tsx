@@ -17,7 +17,7 @@ interface Bound<T, V> extends Labelled {
   disabled?: boolean;
 }
 
-export type Options = readonly (readonly [value: string, label: string])[];
+export type Options = readonly (readonly [value: string, label: string, hint?: string])[];
 
 /** Drops the spaces, line ends and zero-width characters that come with a paste. */
 export const tidy = (text: string) => text.replaceAll(/^[\s\u200B-\u200D\u2060]+|[\s\u200B-\u200D\u2060]+$/g, '');
@@ -129,7 +129,7 @@ export function Dropdown({ options, onChange, ...rest }: DropdownProps) {
           </option>
         ))}
       </select>
-      <Icon name="down" />
+      <Icon name="chevron" />
     </span>
   );
 }
@@ -218,11 +218,12 @@ export function Checks<T>({ form, name, options, disabled, ...group }: Bound<T, 
   const chosen = (form.values[name] ?? []) as string[];
   return (
     <Group {...group} name={name} error={form.error(name)}>
-      <div class="row">
-        {options.map(([value, label]) => (
+      <div class={options.some(([, , hint]) => hint) ? 'columns' : 'row'}>
+        {options.map(([value, label, hint]) => (
           <Tick
             key={value}
             label={label}
+            hint={hint}
             disabled={disabled}
             checked={chosen.includes(value)}
             onChange={(on) => form.set({ [name]: toggled(chosen, value, on) } as Partial<T>)}

@@ -51,7 +51,7 @@ function Pending() {
           Asked: (card) => <When at={card.created_at} />,
         }}
         empty={
-          <Empty icon="seal" title="No card is open">
+          <Empty icon="shield" title="No card is open">
             When an assistant asks to run a tool, the request shows here until it is answered.
           </Empty>
         }

@@ -1,15 +1,13 @@
 import { useState } from 'preact/hooks';
 import { api, mistake, sentence } from '../api/client';
 import type { AssistantForm, AssistantView, ConnectorView, Providers } from '../api/schema';
-import { useLoad } from '../api/useLoad';
-import { Button } from '../parts/Button';
-import { confirm } from '../parts/Confirm';
-import { Checks, Text } from '../parts/fields';
-import { Form, useForm } from '../parts/Form';
+import { EditorForm, EditorPage, type Kind, Opening, type Removal } from '../parts/Editor';
+import { Checks, type Options, Text } from '../parts/fields';
+import { useForm } from '../parts/Form';
 import { Note } from '../parts/Note';
-import { Declared, Loaded, Page, Section, Unsaved } from '../parts/Page';
+import { Section } from '../parts/Page';
 import { toast } from '../parts/Toast';
-import { go, useLeaveWarning } from '../router';
+import { go } from '../router';
 import { assistantOptions, loadAssistants, TryIt } from './Assistants';
 import { Attachments, type AttachmentValues, roleOptions } from './Attachments';
 import { loadConnectors } from './Connectors';
@@ -63,23 +61,24 @@ function toBody(values: AssistantValues): AssistantForm {
   };
 }
 
+/** As much of an assistant's instructions as a model that may delegate to it is shown. */
+const purpose = (assistant?: AssistantView) =>
+  assistant && (assistant.instructions?.split('\n')[0]!.slice(0, 200) || 'It has no instructions.');
+
+const kind: Kind = { noun: 'assistant', list: ['/assistants', 'Assistants'] };
+
 export function AssistantEditor({ id }: { id: string }) {
-  const all = useLoad(() =>
+  const load = () =>
     Promise.all([
       id === 'new' ? undefined : api('GET /v1/admin/assistants/{id}', { path: { id } }),
       api('GET /v1/admin/providers'),
       loadConnectors(),
       loadAssistants(),
-    ]),
-  );
-  if (all.data) {
-    const [initial, providers, connectors, assistants] = all.data;
-    return <Editor initial={initial} providers={providers} connectors={connectors} assistants={assistants} />;
-  }
+    ]);
   return (
-    <Page title="Assistant" back={['#/assistants', 'Assistants']}>
-      <Loaded from={all}>{() => null}</Loaded>
-    </Page>
+    <Opening kind={kind} load={load}>
+      {([initial, providers, connectors, assistants]) => <Editor {...{ initial, providers, connectors, assistants }} />}
+    </Opening>
   );
 }
 
@@ -96,10 +95,11 @@ function Editor({
 }) {
   const [saved, setSaved] = useState(initial);
   const form = useForm(toValues(initial, providers));
-  useLeaveWarning(form.changed);
-  const delegates = assistantOptions(assistants, saved?.delegates).map(
-    ([name, label]) => [name, name === saved?.name ? `${label} (itself)` : label] as const,
-  );
+  const delegates: Options = assistantOptions(assistants, saved?.delegates).map(([name, label]) => [
+    name,
+    name === saved?.name ? `${label} (itself)` : label,
+    purpose(assistants.find((other) => other.name === name)),
+  ]);
 
   async function save(values: AssistantValues) {
     const body = toBody(values);
@@ -114,23 +114,13 @@ function Editor({
   }
 
   return (
-    <Page
+    <EditorPage
+      kind={kind}
+      saved={saved}
+      removal={removal}
       title={saved ? saved.title || saved.name : 'New assistant'}
-      back={['#/assistants', 'Assistants']}
-      actions={
-        saved && (
-          <>
-            {!saved.declared && (
-              <Button look="wary" onClick={() => remove(saved)}>
-                Remove
-              </Button>
-            )}
-            <TryIt of={saved} />
-          </>
-        )
-      }
+      actions={saved && <TryIt of={saved} />}
     >
-      {saved?.declared && <Declared />}
       {!!saved?.problems?.length && (
         <Note tone="ask" title={saved.usable ? 'Something needs attention' : 'Learners are not offered this assistant'}>
           {saved.problems.map((problem) => (
@@ -138,13 +128,7 @@ function Editor({
           ))}
         </Note>
       )}
-      <Form
-        form={form}
-        class="editor"
-        action={saved?.declared ? undefined : 'Save assistant'}
-        onSubmit={save}
-        beside={<Unsaved when={form.changed} />}
-      >
+      <EditorForm kind={kind} form={form} onSubmit={save} readOnly={saved?.declared}>
         <fieldset class="form" disabled={saved?.declared}>
           <Section title="Who it is">
             <div class="columns">
@@ -176,7 +160,13 @@ function Editor({
               title="Delegation"
               lead="It can hand tasks to these assistants, and propose plans for them. Each works with its own connectors, and the learner still approves what they run."
             >
-              <Checks form={form} name="delegates" label="May delegate to" options={delegates} />
+              <Checks
+                form={form}
+                name="delegates"
+                label="May delegate to"
+                hint="It chooses by the first line of each one’s instructions, so say there what it is for."
+                options={delegates}
+              />
             </Section>
           )}
           <Voices form={form} providers={providers.voices ?? []} />
@@ -192,19 +182,13 @@ function Editor({
           </Section>
         </fieldset>
         {saved && <PythonAttachments assistant={saved.id} />}
-      </Form>
-    </Page>
+      </EditorForm>
+    </EditorPage>
   );
 }
 
-const remove = ({ id, name, title }: AssistantView) =>
-  confirm({
-    title: `Remove ${title || name}?`,
-    text: 'Nobody will be able to talk to it. Past conversations stay.',
-    action: 'Remove assistant',
-    async run() {
-      await api('DELETE /v1/admin/assistants/{id}', { path: { id } });
-      go('/assistants');
-      toast('Assistant removed');
-    },
-  });
+const removal = ({ id, name, title }: AssistantView): Removal => ({
+  title: `Remove ${title || name}?`,
+  text: 'Nobody will be able to talk to it. Past conversations stay.',
+  run: () => api('DELETE /v1/admin/assistants/{id}', { path: { id } }),
+});

@@ -42,7 +42,7 @@ export function Caps() {
             </>
           }
           actions={
-            <Button icon="sliders" onClick={() => edit(report)}>
+            <Button icon="settings" onClick={() => edit(report)}>
               Change caps
             </Button>
           }

@@ -3,34 +3,37 @@ import { api } from '../api/client';
 import type { ConnectorTest, ConnectorView } from '../api/schema';
 import { useLoad } from '../api/useLoad';
 import { Button } from '../parts/Button';
+import { EditorForm, EditorPage, type Kind, Opening, type Removal } from '../parts/Editor';
 import { Check, Select, Text, Whole } from '../parts/fields';
-import { Form, useForm } from '../parts/Form';
+import { useForm } from '../parts/Form';
+import { count } from '../parts/format';
 import { Note } from '../parts/Note';
-import { Declared, Loaded, Page, Section, Unsaved } from '../parts/Page';
-import { attempt, toast } from '../parts/Toast';
-import { go, useLeaveWarning } from '../router';
+import { Loaded, Section } from '../parts/Page';
+import { toast } from '../parts/Toast';
+import { go } from '../router';
 import { ConnectorHeaders } from './ConnectorHeaders';
 import { ConnectorOAuth } from './ConnectorOAuth';
-import { explain, removeConnector } from './Connectors';
+import { explain } from './Connectors';
 import { ConnectorTools } from './ConnectorTools';
 import { type ConnectorValues, endpointKey, filledHeaders, toBody, toEndpoint, toValues } from './connectorValues';
 import { loadCredentials } from './Credentials';
 import { TestResult } from './TestResult';
 import { ToolReview } from './ToolReview';
 
-const back: [string, string] = ['#/connectors', 'Connectors'];
 const transports = [
   ['http', 'Streamable HTTP'],
   ['sse', 'SSE (older servers)'],
 ] as const;
 
+const kind: Kind = { noun: 'connector', list: ['/connectors', 'Connectors'] };
+
 export function ConnectorEditor({ id }: { id: string }) {
-  const loaded = useLoad(async () => (id === 'new' ? null : api('GET /v1/admin/connectors/{id}', { path: { id } })));
-  if (loaded.data !== undefined) return <Editor saved={loaded.data ?? undefined} />;
+  const load = async () =>
+    id === 'new' ? {} : { saved: await api('GET /v1/admin/connectors/{id}', { path: { id } }) };
   return (
-    <Page title="Connector" back={back}>
-      <Loaded from={loaded}>{() => null}</Loaded>
-    </Page>
+    <Opening kind={kind} load={load}>
+      {({ saved }) => <Editor saved={saved} />}
+    </Opening>
   );
 }
 
@@ -39,7 +42,6 @@ function Editor({ saved }: { saved?: ConnectorView }) {
   const [test, setTest] = useState<ConnectorTest & { of: string }>();
   const credentials = useLoad(loadCredentials);
   const listed = useLoad(async () => saved && api('GET /v1/admin/connectors/{id}/tools', { path: { id: saved.id } }));
-  useLeaveWarning(form.changed);
 
   const { values } = form;
   const disabled = saved?.declared;
@@ -73,19 +75,7 @@ function Editor({ saved }: { saved?: ConnectorView }) {
   }
 
   return (
-    <Page
-      title={saved ? saved.title || saved.name : 'New connector'}
-      back={back}
-      actions={
-        saved &&
-        !disabled && (
-          <Button look="wary" onClick={() => attempt(() => removeConnector(saved))}>
-            Remove
-          </Button>
-        )
-      }
-    >
-      {disabled && <Declared />}
+    <EditorPage kind={kind} saved={saved} removal={removal} title={saved ? saved.title || saved.name : 'New connector'}>
       {health?.message && !test && (
         <Note tone="ask" title={health.state === 'down' ? 'This connector is failing' : undefined}>
           <p>{explain(health.message)}</p>
@@ -98,13 +88,7 @@ function Editor({ saved }: { saved?: ConnectorView }) {
           onReviewed={() => listed.reload().then(() => setTest(undefined))}
         />
       )}
-      <Form
-        form={form}
-        class="editor"
-        action={disabled ? undefined : 'Save connector'}
-        onSubmit={save}
-        beside={<Unsaved when={form.changed} />}
-      >
+      <EditorForm kind={kind} form={form} onSubmit={save} readOnly={disabled}>
         <Section title="What it is">
           <div class="columns">
             <Text
@@ -184,7 +168,34 @@ function Editor({ saved }: { saved?: ConnectorView }) {
             />
           </fieldset>
         </Section>
-      </Form>
-    </Page>
+      </EditorForm>
+    </EditorPage>
   );
+}
+
+async function removal({ id, name }: ConnectorView): Promise<Removal> {
+  const { assistants, grants } = await api('GET /v1/admin/connectors/{id}/uses', { path: { id } });
+  return {
+    title: `Remove ${name}?`,
+    name,
+    text: (
+      <>
+        <p>{assistants?.length ? 'It will be detached from these assistants:' : 'No assistant uses it.'}</p>
+        {!!assistants?.length && (
+          <ul class="bullets">
+            {assistants.map((assistant) => (
+              <li key={assistant.id}>
+                {assistant.title || assistant.name}{' '}
+                <span class="fine">
+                  {assistant.tools?.length ? count(assistant.tools.length, 'tool') : 'all tools'}
+                </span>
+              </li>
+            ))}
+          </ul>
+        )}
+        {grants > 0 && <p>{count(grants, 'approval')} for a whole conversation will end.</p>}
+      </>
+    ),
+    run: () => api('DELETE /v1/admin/connectors/{id}', { path: { id }, query: { confirm: name } }),
+  };
 }

@@ -2,14 +2,11 @@ import { api, sentence } from '../api/client';
 import type { ConnectorHealth, ConnectorView } from '../api/schema';
 import { useLoad } from '../api/useLoad';
 import { Button, LinkButton } from '../parts/Button';
-import { confirm } from '../parts/Confirm';
 import { Switch } from '../parts/fields';
-import { count } from '../parts/format';
 import { Badge, type Tone } from '../parts/Note';
 import { Empty, Page } from '../parts/Page';
 import { Named, Table } from '../parts/Table';
 import { attempt, toast } from '../parts/Toast';
-import { go } from '../router';
 
 export const loadConnectors = async () => (await api('GET /v1/admin/connectors')).connectors ?? [];
 export const hostOf = (url = '') => /^\w+:\/\/(?:[^/?#]*@)?([^/?#]+)/.exec(url)?.[1] ?? url;
@@ -104,36 +101,4 @@ export function Connectors() {
       />
     </Page>
   );
-}
-
-export async function removeConnector({ id, name }: ConnectorView) {
-  const { assistants, grants } = await api('GET /v1/admin/connectors/{id}/uses', { path: { id } });
-  confirm({
-    title: `Remove ${name}?`,
-    name,
-    action: 'Remove connector',
-    text: (
-      <>
-        <p>{assistants?.length ? 'It will be detached from these assistants:' : 'No assistant uses it.'}</p>
-        {!!assistants?.length && (
-          <ul class="bullets">
-            {assistants.map((assistant) => (
-              <li key={assistant.id}>
-                {assistant.title || assistant.name}{' '}
-                <span class="fine">
-                  {assistant.tools?.length ? count(assistant.tools.length, 'tool') : 'all tools'}
-                </span>
-              </li>
-            ))}
-          </ul>
-        )}
-        {grants > 0 && <p>{count(grants, 'approval')} for a whole conversation will end.</p>}
-      </>
-    ),
-    async run() {
-      await api('DELETE /v1/admin/connectors/{id}', { path: { id }, query: { confirm: name } });
-      go('/connectors');
-      toast('Connector removed');
-    },
-  });
 }

@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import { Literal } from '../../components/Literal';
+import { administers } from '../../protocol/roles';
 import { api, capital, download } from '../api/client';
 import type { Holding } from '../api/schema';
 import { useLoad } from '../api/useLoad';
@@ -9,7 +10,7 @@ import { Text, tidy } from '../parts/fields';
 import { useForm } from '../parts/Form';
 import { Empty, Facts, Loaded, Page, Section } from '../parts/Page';
 import { attempt, toast } from '../parts/Toast';
-import { administers, type Role, useSession } from '../session';
+import { type Role, useSession } from '../session';
 
 export function LearnerData() {
   const form = useForm({ find: '' });

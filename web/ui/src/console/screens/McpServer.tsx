@@ -1,4 +1,5 @@
 import { useState } from 'preact/hooks';
+import { administers } from '../../protocol/roles';
 import { type Answer, api } from '../api/client';
 import type { MCPSecret } from '../api/schema';
 import { usePages } from '../api/useLoad';
@@ -11,7 +12,7 @@ import { useForm } from '../parts/Form';
 import { Empty, Page } from '../parts/Page';
 import { Named, Table } from '../parts/Table';
 import { toast } from '../parts/Toast';
-import { administers, useSession } from '../session';
+import { useSession } from '../session';
 import { lifetimes, whenOrNever } from './ApiKeys';
 import { type ClientName, clients } from './mcpClients';
 

@@ -2,16 +2,16 @@ import { useState } from 'preact/hooks';
 import { api } from '../api/client';
 import type { AssistantView, LtiPlatform } from '../api/schema';
 import { useLoad } from '../api/useLoad';
-import { Button, LinkButton } from '../parts/Button';
-import { confirm } from '../parts/Confirm';
+import { LinkButton } from '../parts/Button';
 import { Copy } from '../parts/Copy';
+import { EditorForm, EditorPage, type Kind, Opening, type Removal } from '../parts/Editor';
 import { Check, items, Select, Text } from '../parts/fields';
-import { Form, useForm } from '../parts/Form';
+import { useForm } from '../parts/Form';
 import { Badge, Note } from '../parts/Note';
-import { Empty, Loaded, Page, Section, Unsaved } from '../parts/Page';
+import { Empty, Page, Section } from '../parts/Page';
 import { Named, Table } from '../parts/Table';
 import { toast } from '../parts/Toast';
-import { go, useLeaveWarning } from '../router';
+import { go } from '../router';
 import { assistantOptions, loadAssistants, NoAssistants } from './Assistants';
 
 export function Platforms() {
@@ -54,8 +54,6 @@ export function Platforms() {
   );
 }
 
-const back: [string, string] = ['#/lti', 'LTI platforms'];
-
 const toValues = (saved: LtiPlatform | undefined, assistants: AssistantView[]) => ({
   title: saved?.title ?? '',
   enabled: saved?.enabled ?? true,
@@ -69,25 +67,24 @@ const toValues = (saved: LtiPlatform | undefined, assistants: AssistantView[]) =
   trust_email: saved?.trust_email ?? false,
 });
 
+const kind: Kind = { noun: 'platform', list: ['/lti', 'LTI platforms'] };
+
 export function PlatformEditor({ id }: { id: string }) {
-  const all = useLoad(() =>
+  const load = () =>
     Promise.all([
       id === 'new' ? undefined : api('GET /v1/admin/lti-platforms/{id}', { path: { id } }),
       loadAssistants(),
-    ]),
-  );
-  if (all.data) return <Editor initial={all.data[0]} assistants={all.data[1]} />;
+    ]);
   return (
-    <Page title="LTI platform" back={back}>
-      <Loaded from={all}>{() => null}</Loaded>
-    </Page>
+    <Opening kind={kind} load={load}>
+      {([initial, assistants]) => <Editor initial={initial} assistants={assistants} />}
+    </Opening>
   );
 }
 
 function Editor({ initial, assistants }: { initial?: LtiPlatform; assistants: AssistantView[] }) {
   const [saved, setSaved] = useState(initial);
   const form = useForm(toValues(initial, assistants));
-  useLeaveWarning(form.changed);
 
   async function save(values: typeof form.values) {
     const body = { ...values, origins: items(values.origins), deployment_ids: items(values.deployment_ids) };
@@ -102,17 +99,7 @@ function Editor({ initial, assistants }: { initial?: LtiPlatform; assistants: As
   }
 
   return (
-    <Page
-      title={saved?.title ?? 'New LTI platform'}
-      back={back}
-      actions={
-        saved && (
-          <Button look="wary" onClick={() => remove(saved)}>
-            Remove
-          </Button>
-        )
-      }
-    >
+    <EditorPage kind={kind} saved={saved} removal={removal} title={saved?.title ?? 'New LTI platform'}>
       {saved && !saved.ready && (
         <Note tone="ask" title="One step is left">
           <p>
@@ -131,7 +118,7 @@ function Editor({ initial, assistants }: { initial?: LtiPlatform; assistants: As
           <Copy label="Canvas configuration URL" text={saved.tool.canvas_config_url} />
         </Section>
       )}
-      <Form form={form} class="editor" action="Save platform" onSubmit={save} beside={<Unsaved when={form.changed} />}>
+      <EditorForm kind={kind} form={form} onSubmit={save}>
         <Section title="The platform">
           <div class="columns">
             <Text form={form} name="title" label="Name" />
@@ -182,19 +169,13 @@ function Editor({ initial, assistants }: { initial?: LtiPlatform; assistants: As
             />
           </div>
         </Section>
-      </Form>
-    </Page>
+      </EditorForm>
+    </EditorPage>
   );
 }
 
-const remove = ({ id, title }: LtiPlatform) =>
-  confirm({
-    title: `Remove ${title}?`,
-    text: 'Its courses can no longer open the app, and its learners’ conversations end.',
-    action: 'Remove platform',
-    async run() {
-      await api('DELETE /v1/admin/lti-platforms/{id}', { path: { id } });
-      go('/lti');
-      toast('Platform removed');
-    },
-  });
+const removal = ({ id, title }: LtiPlatform): Removal => ({
+  title: `Remove ${title}?`,
+  text: 'Its courses can no longer open the app, and its learners’ conversations end.',
+  run: () => api('DELETE /v1/admin/lti-platforms/{id}', { path: { id } }),
+});

@@ -1,15 +1,14 @@
 import { useState } from 'preact/hooks';
 import { api } from '../api/client';
 import type { AssistantView, PythonTest, PythonTool } from '../api/schema';
-import { useLoad } from '../api/useLoad';
-import { Button } from '../parts/Button';
 import { CodeEditor } from '../parts/CodeEditor';
-import { confirm } from '../parts/Confirm';
+import { EditorForm, EditorPage, type Kind, Opening, type Removal } from '../parts/Editor';
 import { Check, Field, Group, Switch, Tick, toggled } from '../parts/fields';
-import { Form, type FormState, useForm } from '../parts/Form';
-import { Loaded, Page, Section, Unsaved } from '../parts/Page';
+import { type FormState, useForm } from '../parts/Form';
+import { Section } from '../parts/Page';
 import { toast } from '../parts/Toast';
-import { go, useLeaveWarning } from '../router';
+import { go } from '../router';
+import { loadAssistants } from './Assistants';
 import { roleOptions } from './Attachments';
 import { SandboxNote } from './PythonTools';
 import { PythonTrial } from './PythonTrial';
@@ -33,20 +32,18 @@ const toValues = (saved?: PythonTool) => ({
 });
 type Values = ReturnType<typeof toValues>;
 
-const back: [string, string] = ['#/python', 'Python tools'];
+const kind: Kind = { noun: 'tool', list: ['/python', 'Python tools'] };
 
 export function PythonEditor({ id }: { id: string }) {
-  const all = useLoad(() =>
+  const load = () =>
     Promise.all([
       id === 'new' ? undefined : api('GET /v1/admin/python-tools/{id}', { path: { id } }),
-      api('GET /v1/admin/assistants'),
-    ]),
-  );
-  if (all.data) return <Editor initial={all.data[0]} assistants={all.data[1].assistants ?? []} />;
+      loadAssistants(),
+    ]);
   return (
-    <Page title="Python tool" back={back}>
-      <Loaded from={all}>{() => null}</Loaded>
-    </Page>
+    <Opening kind={kind} load={load}>
+      {([initial, assistants]) => <Editor initial={initial} assistants={assistants} />}
+    </Opening>
   );
 }
 
@@ -54,7 +51,6 @@ function Editor({ initial, assistants }: { initial?: PythonTool; assistants: Ass
   const [saved, setSaved] = useState(initial);
   const [tried, setTried] = useState<{ code: string; test: PythonTest }>();
   const form = useForm(toValues(initial));
-  useLeaveWarning(form.changed);
   const { code } = form.values;
   const refusedLine = Number(/^Line (\d+):/.exec(form.error('code'))?.[1]);
 
@@ -75,20 +71,15 @@ function Editor({ initial, assistants }: { initial?: PythonTool; assistants: Ass
   }
 
   return (
-    <Page
+    <EditorPage
+      kind={kind}
+      saved={saved}
+      removal={removal}
       title={saved?.name ?? 'New Python tool'}
       lead={saved && `Version ${saved.version}${saved.enabled ? '' : ', switched off'}`}
-      back={back}
-      actions={
-        saved && (
-          <Button look="wary" onClick={() => remove(saved)}>
-            Remove
-          </Button>
-        )
-      }
     >
       <SandboxNote />
-      <Form form={form} class="editor" action="Save tool" onSubmit={save} beside={<Unsaved when={form.changed} />}>
+      <EditorForm kind={kind} form={form} onSubmit={save}>
         <Section
           title="Function"
           lead="Its name, docstring and types are what the model sees. It can use the standard library."
@@ -132,8 +123,8 @@ function Editor({ initial, assistants }: { initial?: PythonTool; assistants: Ass
           )}
         </Section>
         {saved && <PythonVersions key={saved.version} tool={saved} unsaved={form.changed} onRestored={show} />}
-      </Form>
-    </Page>
+      </EditorForm>
+    </EditorPage>
   );
 }
 
@@ -175,15 +166,9 @@ function Attachment({ form, assistant }: { form: FormState<Values>; assistant: A
   );
 }
 
-const remove = ({ id, name }: PythonTool) =>
-  confirm({
-    title: `Remove ${name}?`,
-    name,
-    text: 'Its code and all its versions will be gone. Its past runs stay in the audit log.',
-    action: 'Remove tool',
-    async run() {
-      await api('DELETE /v1/admin/python-tools/{id}', { path: { id }, query: { confirm: name } });
-      go('/python');
-      toast('Tool removed');
-    },
-  });
+const removal = ({ id, name }: PythonTool): Removal => ({
+  title: `Remove ${name}?`,
+  name,
+  text: 'Its code and all its versions will be gone. Its past runs stay in the audit log.',
+  run: () => api('DELETE /v1/admin/python-tools/{id}', { path: { id }, query: { confirm: name } }),
+});

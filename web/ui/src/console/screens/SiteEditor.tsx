@@ -1,19 +1,18 @@
 import { useState } from 'preact/hooks';
 import { api } from '../api/client';
 import type { AnonymousCaps, AssistantView, PartnerSite } from '../api/schema';
-import { useLoad } from '../api/useLoad';
 import { Button } from '../parts/Button';
 import { confirm } from '../parts/Confirm';
 import { Copy, ShownOnce } from '../parts/Copy';
+import { EditorForm, EditorPage, type Kind, Opening, type Removal } from '../parts/Editor';
 import { Check, Checks, items, Text, Tick, Whole } from '../parts/fields';
-import { Form, useForm } from '../parts/Form';
-import { Declared, Loaded, Page, Section, Unsaved } from '../parts/Page';
+import { useForm } from '../parts/Form';
+import { Section } from '../parts/Page';
 import { toast } from '../parts/Toast';
-import { go, useLeaveWarning } from '../router';
+import { go } from '../router';
 import { assistantOptions, loadAssistants, NoAssistants } from './Assistants';
 import { SitePreview } from './SitePreview';
 
-const back: [string, string] = ['#/sites', 'Sites'];
 const caps: [name: Exclude<keyof AnonymousCaps, 'enabled'>, label: string][] = [
   ['visitors_per_hour', 'New visitors an hour'],
   ['visitors_per_address', 'Of those, from one address'],
@@ -33,15 +32,15 @@ const toValues = (saved: PartnerSite | undefined, assistants: AssistantView[]) =
   anonymous: saved?.anonymous ?? {},
 });
 
+const kind: Kind = { noun: 'site', list: ['/sites', 'Sites'] };
+
 export function SiteEditor({ id }: { id: string }) {
-  const all = useLoad(() =>
-    Promise.all([id === 'new' ? undefined : api('GET /v1/admin/sites/{id}', { path: { id } }), loadAssistants()]),
-  );
-  if (all.data) return <Editor initial={all.data[0]} assistants={all.data[1]} />;
+  const load = () =>
+    Promise.all([id === 'new' ? undefined : api('GET /v1/admin/sites/{id}', { path: { id } }), loadAssistants()]);
   return (
-    <Page title="Site" back={back}>
-      <Loaded from={all}>{() => null}</Loaded>
-    </Page>
+    <Opening kind={kind} load={load}>
+      {([initial, assistants]) => <Editor initial={initial} assistants={assistants} />}
+    </Opening>
   );
 }
 
@@ -50,7 +49,6 @@ function Editor({ initial, assistants }: { initial?: PartnerSite; assistants: As
   const [made, setMade] = useState<PartnerSite>();
   const form = useForm(toValues(initial, assistants));
   const { anonymous } = form.values;
-  useLeaveWarning(form.changed);
 
   async function save(values: typeof form.values) {
     const body = { ...values, origins: items(values.origins) };
@@ -76,42 +74,24 @@ function Editor({ initial, assistants }: { initial?: PartnerSite; assistants: As
   }
 
   return (
-    <Page
-      title={saved?.title ?? 'New site'}
-      back={back}
-      actions={
-        saved &&
-        !saved.declared && (
-          <Button look="wary" onClick={() => remove(saved)}>
-            Remove
-          </Button>
-        )
-      }
-    >
-      {saved?.declared && <Declared />}
+    <EditorPage kind={kind} saved={saved} removal={removal} title={saved?.title ?? 'New site'}>
       {saved && (
         <Section
           title="Put it on the site"
           lead="Paste the snippet into each page. The two policy lines matter only if the site sends those headers."
           actions={<SitePreview site={saved} />}
         >
-          <Copy label="Snippet" text={saved.snippet} />
+          <Copy
+            label="Snippet"
+            text={saved.snippet}
+            hint="The site’s server must answer token-url with a JWT for whoever is signed in. docs/embedding.md has the code."
+          />
           <Copy label="Content-Security-Policy" text={saved.csp} />
           <Copy label="Permissions-Policy" text={saved.permissions_policy} />
-          <Copy
-            label="Site id"
-            text={saved.id}
-            hint="The aud claim of the tokens that the site’s server signs. See docs/embedding.md."
-          />
+          <Copy label="Site id" text={saved.id} hint="The aud claim of the tokens that the site’s server signs." />
         </Section>
       )}
-      <Form
-        form={form}
-        class="editor"
-        action={saved?.declared ? undefined : 'Save site'}
-        onSubmit={save}
-        beside={<Unsaved when={form.changed} />}
-      >
+      <EditorForm kind={kind} form={form} onSubmit={save} readOnly={saved?.declared}>
         <fieldset class="form" disabled={saved?.declared}>
           <Section title="The site">
             <Text form={form} name="title" label="Name" />
@@ -184,24 +164,18 @@ function Editor({ initial, assistants }: { initial?: PartnerSite; assistants: As
             )}
           </Section>
         </fieldset>
-      </Form>
+      </EditorForm>
       {made?.secret && (
         <ShownOnce title="The site’s secret" label="Site secret" text={made.secret} onClose={() => secretSeen(made)}>
           The site’s server signs its learners’ tokens with this. Keep it out of the site’s pages.
         </ShownOnce>
       )}
-    </Page>
+    </EditorPage>
   );
 }
 
-const remove = ({ id, title }: PartnerSite) =>
-  confirm({
-    title: `Remove ${title}?`,
-    text: 'Its bubble stops working, and its learners’ conversations end.',
-    action: 'Remove site',
-    async run() {
-      await api('DELETE /v1/admin/sites/{id}', { path: { id } });
-      go('/sites');
-      toast('Site removed');
-    },
-  });
+const removal = ({ id, title }: PartnerSite): Removal => ({
+  title: `Remove ${title}?`,
+  text: 'Its bubble stops working, and its learners’ conversations end.',
+  run: () => api('DELETE /v1/admin/sites/{id}', { path: { id } }),
+});

@@ -27,7 +27,7 @@ const causes: Record<string, [title: string, mend: string]> = {
   not_mcp: ['This is not an MCP server', 'Check the path, which often ends in /mcp or /sse, and the transport.'],
   blocked: [
     'This address is blocked',
-    'Connectors must be public and use https. Whoever runs Sayso can allow a private address in network.allow.',
+    'Connectors must be public and use https. For a private one, whoever runs Sayso adds its IP address to network.allow, or to SAYSO_NETWORK_ALLOW, and restarts the server.',
   ],
   tls: [
     'The secure connection failed',

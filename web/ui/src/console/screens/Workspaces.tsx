@@ -1,4 +1,5 @@
 import { useState } from 'preact/hooks';
+import { administers } from '../../protocol/roles';
 import { api, capital } from '../api/client';
 import type { SessionToken } from '../api/schema';
 import { Button } from '../parts/Button';
@@ -8,7 +9,7 @@ import { Form, useForm } from '../parts/Form';
 import { Badge } from '../parts/Note';
 import { toast } from '../parts/Toast';
 import { replaceAddress } from '../router';
-import { administers, enter, useSession } from '../session';
+import { enter, useSession } from '../session';
 
 function open(session: SessionToken) {
   replaceAddress(''); // the screen may be about a record of the workspace being left

@@ -1,0 +1,1 @@
+export const administers = (role?: string) => role === 'owner' || role === 'admin';
