@@ -49,6 +49,7 @@ require (
 	gonum.org/v1/gonum v0.17.0
 	google.golang.org/genai v1.79.1
 	modernc.org/sqlite v1.64.0
+	mvdan.cc/sh/v3 v3.12.0
 	pgregory.net/rapid v1.3.0
 )
 

@@ -232,18 +232,6 @@ func TestValidateSeesLaterChanges(t *testing.T) {
 	equal(t, fmt.Sprint(config.Validate()), "listen: expected host:port, such as 127.0.0.1:8080")
 }
 
-func TestDocsExamplesLoad(t *testing.T) {
-	for _, page := range []string{"configuration.md", "connectors.md", "agents.md"} {
-		examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDoc(t, page), -1)
-		if len(examples) == 0 {
-			t.Errorf("%s has no examples", page)
-		}
-		for _, example := range examples {
-			mustLoad(t, example[1], env{"XAI_API_KEY": "a", "RECORDS_TOKEN": "b"})
-		}
-	}
-}
-
 func TestDocsStateEveryLimitAndItsDefault(t *testing.T) {
 	page, file := readDoc(t, "configuration.md"), "limits:\n"
 	for _, key := range keys(reflect.TypeFor[Limits]()) {

@@ -48,6 +48,7 @@ missing() {
 			;;
 		proxy)
 			have nginx || echo nginx
+			have curl || echo curl
 			;;
 		recordings)
 			have ffmpeg || echo ffmpeg
