@@ -47,8 +47,9 @@ func (s *Service) findProviders() {
 		s.providers.Voices = append(s.providers.Voices, voice)
 	}
 	for _, name := range cleanList(append(models.Vendors(), slices.Sorted(maps.Keys(cfg.Models))...)) {
-		_, err := s.options.Model(cfg, config.Model{Provider: name, Name: cmp.Or(models.DefaultName(name), "any")})
-		s.providers.Models = append(s.providers.Models, ModelProvider{status(name, models.Label(name), models.DefaultName(name), err)})
+		model := models.DefaultName(name, cfg.Models[name].Region)
+		_, err := s.options.Model(cfg, config.Model{Provider: name, Name: cmp.Or(model, "any")})
+		s.providers.Models = append(s.providers.Models, ModelProvider{status(name, models.Label(name), model, err)})
 	}
 }
 

@@ -16,6 +16,13 @@ type fragment struct {
 		Name      string    `json:"name"`
 		Arguments arguments `json:"arguments"`
 	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content"`
+}
+
+// signedCall is a call, with the field in which Gemini signs it.
+type signedCall struct {
+	llm.ToolCall
+	extra json.RawMessage
 }
 
 // arguments should be a string of JSON, but some servers send the object itself.
@@ -36,11 +43,19 @@ func (a *arguments) UnmarshalJSON(data []byte) error {
 // servers leave it out or hold it at zero, leave out or reuse ids, and repeat
 // the name in each fragment.
 type assembler struct {
-	latest map[int]*llm.ToolCall // by index
+	latest map[int]*signedCall // by index
 }
 
 // add returns the call that f starts, if it starts one.
-func (a *assembler) add(f fragment) (started *llm.ToolCall) {
+func (a *assembler) add(f fragment) (started *signedCall) {
+	started = a.join(f)
+	if bytes.HasPrefix(f.Extra, []byte("{")) {
+		a.latest[f.Index].extra = f.Extra
+	}
+	return started
+}
+
+func (a *assembler) join(f fragment) (started *signedCall) {
 	if f.ID == "null" { // Mistral's word for none
 		f.ID = ""
 	}
@@ -61,9 +76,9 @@ func (a *assembler) add(f fragment) (started *llm.ToolCall) {
 		name = call.Name // a second object, so a second call of the same tool
 	}
 	if a.latest == nil {
-		a.latest = map[int]*llm.ToolCall{}
+		a.latest = map[int]*signedCall{}
 	}
-	a.latest[f.Index] = &llm.ToolCall{ID: f.ID, Name: name, Arguments: json.RawMessage(args)}
+	a.latest[f.Index] = &signedCall{ToolCall: llm.ToolCall{ID: f.ID, Name: name, Arguments: json.RawMessage(args)}}
 	return a.latest[f.Index]
 }
 

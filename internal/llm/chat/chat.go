@@ -28,6 +28,9 @@ const (
 // chat templates of many open models, refuse the one straight after the other.
 const bridge = "(The user spoke before I could answer.)"
 
+// forgotten stands for reasoning that was not kept, where a server insists on some.
+const forgotten = "(not kept)"
+
 // New returns the format.
 func New(c wire.Config, dialect Dialect) wire.Format {
 	// NewClient would add OpenAI's key and headers from the environment.
@@ -66,11 +69,11 @@ func (dialect Dialect) request(c wire.Config, p wire.Prompt) openai.ChatCompleti
 		switch turn.Role {
 		case llm.RoleUser:
 			if i > 0 && p.Turns[i-1].Role == llm.RoleTool && dialect != XAI {
-				add(openai.AssistantMessage(bridge))
+				add(dialect.assistant(wire.Turn{Parts: []wire.Part{{Text: bridge}}}, p.WantsReasoning))
 			}
 			add(openai.UserMessage(turn.Text()))
 		case llm.RoleAssistant:
-			add(dialect.assistant(turn))
+			add(dialect.assistant(turn, p.WantsReasoning))
 		case llm.RoleTool:
 			for _, part := range turn.Parts {
 				add(openai.ToolMessage(part.Output(), part.Result.CallID))
@@ -85,22 +88,27 @@ func (dialect Dialect) request(c wire.Config, p wire.Prompt) openai.ChatCompleti
 	return params
 }
 
-func (dialect Dialect) assistant(turn wire.Turn) openai.ChatCompletionMessageParamUnion {
-	text := turn.Text()
+func (dialect Dialect) assistant(turn wire.Turn, wantsReasoning bool) openai.ChatCompletionMessageParamUnion {
+	text, extras := turn.Text(), map[string]any{}
+	if wantsReasoning {
+		extras["reasoning_content"] = forgotten
+	}
 	message := openai.AssistantMessage(text)
 	for _, part := range turn.Parts {
 		if call := part.Call; call != nil {
-			message.OfAssistant.ToolCalls = append(message.OfAssistant.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{
-				OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
-					ID:       call.ID,
-					Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(call.Arguments)},
-				},
-			})
+			made := &openai.ChatCompletionMessageFunctionToolCallParam{
+				ID:       call.ID,
+				Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(call.Arguments)},
+			}
+			if signed, ok := part.Private.(*signedCall); ok && signed.extra != nil {
+				made.SetExtraFields(map[string]any{"extra_content": signed.extra})
+			}
+			message.OfAssistant.ToolCalls = append(message.OfAssistant.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: made})
 		}
-		// Reasoning goes back in the field that it came in. xAI's is only a summary.
-		if t, ok := part.Private.(*thought); ok && dialect != XAI {
-			message.OfAssistant.SetExtraFields(map[string]any{t.field: t.value(text)})
+		if t, ok := part.Private.(*thought); ok && dialect != XAI { // whose reasoning is only a summary
+			t.restore(extras, text)
 		}
 	}
+	message.OfAssistant.SetExtraFields(extras)
 	return message
 }

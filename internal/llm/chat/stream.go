@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
 
@@ -18,11 +17,12 @@ type chunk struct {
 	Choices []struct {
 		FinishReason string `json:"finish_reason"`
 		Delta        struct {
-			Content          content    `json:"content"`
-			Refusal          string     `json:"refusal"`
-			Reasoning        string     `json:"reasoning"`
-			ReasoningContent string     `json:"reasoning_content"`
-			ToolCalls        []fragment `json:"tool_calls"`
+			Content          content         `json:"content"`
+			Refusal          string          `json:"refusal"`
+			Reasoning        string          `json:"reasoning"`
+			ReasoningContent string          `json:"reasoning_content"`
+			ReasoningDetails json.RawMessage `json:"reasoning_details"`
+			ToolCalls        []fragment      `json:"tool_calls"`
 		} `json:"delta"`
 	} `json:"choices"`
 	Usage *struct {
@@ -47,23 +47,6 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	}
 	*c = content{{Type: "text"}}
 	return json.Unmarshal(data, &(*c)[0].Text)
-}
-
-// thought is a reply's reasoning, and the field that carried it.
-type thought struct {
-	field string
-	text  strings.Builder
-}
-
-func (t *thought) value(visible string) any {
-	if t.field != "content" {
-		return t.text.String()
-	}
-	pieces := content{{Type: "thinking", Thinking: content{{Type: "text", Text: t.text.String()}}}}
-	if visible != "" {
-		pieces = append(pieces, piece{Type: "text", Text: visible})
-	}
-	return pieces
 }
 
 type reader struct {
@@ -111,6 +94,11 @@ func (r *reader) read(data []byte) error {
 	} else {
 		r.think("reasoning", delta.Reasoning)
 	}
+	var details []fields
+	_ = json.Unmarshal(delta.ReasoningDetails, &details) // the reply is of use without them
+	for _, piece := range details {
+		r.thinking().addDetail(piece)
+	}
 	for _, p := range delta.Content {
 		for _, inner := range p.Thinking {
 			r.think("content", inner.Text)
@@ -122,16 +110,18 @@ func (r *reader) read(data []byte) error {
 	r.draft.Show(delta.Refusal)
 	for _, f := range delta.ToolCalls {
 		if started := r.calls.add(f); started != nil {
-			r.draft.Add(wire.Part{Call: started})
+			r.draft.Add(wire.Part{Call: &started.ToolCall, Private: started})
 		}
 	}
 	switch reason := c.Choices[0].FinishReason; reason {
 	case "":
-	case "length", "model_length":
+	case "length":
 		r.stop(wire.OutOfTokens)
-	case "content_filter":
+	case "model_length":
+		r.stop(wire.OutOfContext)
+	case "content_filter", "sensitive":
 		r.stop(wire.Blocked)
-	case "error", "abort":
+	case "error", "abort", "aborted", "network_error", "insufficient_system_resource":
 		return wire.Reported("the reply ended with the reason " + reason)
 	default:
 		r.stop(wire.Finished)
@@ -145,12 +135,17 @@ func (r *reader) stop(reason wire.Stop) {
 }
 
 func (r *reader) think(field, text string) {
-	if text == "" {
-		return
+	if text != "" {
+		t := r.thinking()
+		t.field = cmp.Or(t.field, field)
+		t.text.WriteString(text)
 	}
+}
+
+func (r *reader) thinking() *thought {
 	if r.thought == nil {
-		r.thought = &thought{field: field}
+		r.thought = &thought{}
 		r.draft.Add(wire.Part{Private: r.thought})
 	}
-	r.thought.text.WriteString(text)
+	return r.thought
 }

@@ -25,7 +25,7 @@ func format(c wire.Config, auth ...option.RequestOption) wire.Format {
 	return func(ctx context.Context, p wire.Prompt, d *wire.Draft) error {
 		stream := messages.NewStreaming(ctx, request(c, p))
 		defer stream.Close()
-		r := reader{draft: d, open: map[int64]wire.Part{}}
+		r := reader{draft: d, open: map[int64]wire.Part{}, streamed: map[int64]bool{}}
 		for d.Stop == 0 && stream.Next() {
 			if err := r.read(stream.Current()); err != nil {
 				return err
@@ -98,16 +98,19 @@ func block(part wire.Part) anthropic.ContentBlockParamUnion {
 // reader follows a stream. The SDK's accumulator would replace broken arguments
 // with {}, and a tool must not run on arguments that the model never wrote.
 type reader struct {
-	draft  *wire.Draft
-	open   map[int64]wire.Part // by block index
-	reason anthropic.StopReason
+	draft                          *wire.Draft
+	open                           map[int64]wire.Part // by block index
+	streamed                       map[int64]bool      // the calls whose first input has given way to deltas
+	input, cacheRead, cacheWritten int64
+	reason                         anthropic.StopReason
 }
 
 func (r *reader) read(event anthropic.MessageStreamEventUnion) error {
 	switch event.Type {
 	case "message_start":
 		u := event.Message.Usage
-		r.draft.Usage.InputTokens = u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
+		r.input, r.cacheRead, r.cacheWritten = u.InputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens
+		r.draft.Usage.InputTokens = r.input + r.cacheRead + r.cacheWritten
 	case "content_block_start":
 		r.start(event)
 	case "content_block_delta":
@@ -116,7 +119,10 @@ func (r *reader) read(event anthropic.MessageStreamEventUnion) error {
 			return errors.New("a delta came for a block that never started")
 		}
 		r.draft.Show(event.Delta.Text)
-		if part.Call != nil {
+		if part.Call != nil && event.Delta.PartialJSON != "" {
+			if !r.streamed[event.Index] {
+				part.Call.Arguments, r.streamed[event.Index] = nil, true
+			}
 			part.Call.Arguments = append(part.Call.Arguments, event.Delta.PartialJSON...)
 		}
 		if t, ok := part.Private.(*thought); ok {
@@ -124,14 +130,14 @@ func (r *reader) read(event anthropic.MessageStreamEventUnion) error {
 			t.signature += event.Delta.Signature
 		}
 	case "message_delta":
-		r.reason, r.draft.Usage.OutputTokens = event.Delta.StopReason, event.Usage.OutputTokens
-		if u := event.Usage; u.JSON.InputTokens.Valid() && u.JSON.CacheReadInputTokens.Valid() { // the final count
-			r.draft.Usage.InputTokens = u.InputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
-		}
+		r.reason = event.Delta.StopReason
+		r.recount(event.Usage)
 	case "message_stop":
 		switch r.reason {
-		case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded:
+		case anthropic.StopReasonMaxTokens:
 			r.draft.Stop = wire.OutOfTokens
+		case anthropic.StopReasonModelContextWindowExceeded:
+			r.draft.Stop = wire.OutOfContext
 		case anthropic.StopReasonRefusal:
 			r.draft.Stop = wire.Blocked
 		default:
@@ -141,13 +147,27 @@ func (r *reader) read(event anthropic.MessageStreamEventUnion) error {
 	return nil
 }
 
+// recount takes the final counts. One that is left out stands as it was at the start.
+func (r *reader) recount(u anthropic.MessageDeltaUsage) {
+	if u.JSON.InputTokens.Valid() {
+		r.input = u.InputTokens
+	}
+	if u.JSON.CacheReadInputTokens.Valid() {
+		r.cacheRead = u.CacheReadInputTokens
+	}
+	if u.JSON.CacheCreationInputTokens.Valid() {
+		r.cacheWritten = u.CacheCreationInputTokens
+	}
+	r.draft.Usage = llm.Usage{InputTokens: r.input + r.cacheRead + r.cacheWritten, OutputTokens: u.OutputTokens}
+}
+
 func (r *reader) start(event anthropic.MessageStreamEventUnion) {
 	var part wire.Part
 	switch b := event.ContentBlock; b.Type {
 	case "text":
 		r.draft.Show(b.Text)
 	case "tool_use":
-		part.Call = &llm.ToolCall{ID: b.ID, Name: b.Name}
+		part.Call = &llm.ToolCall{ID: b.ID, Name: b.Name, Arguments: []byte(b.JSON.Input.Raw())} // whole, if no delta follows
 		r.draft.Add(part)
 	case "thinking", "redacted_thinking":
 		t := &thought{signature: b.Signature, redacted: b.Data}
@@ -155,5 +175,5 @@ func (r *reader) start(event anthropic.MessageStreamEventUnion) {
 		part.Private = t
 		r.draft.Add(part)
 	}
-	r.open[event.Index] = part
+	r.open[event.Index], r.streamed[event.Index] = part, false
 }

@@ -55,6 +55,9 @@ type object = map[string]any
 func request(c wire.Config, p wire.Prompt) *genai.GenerateContentConfig {
 	config := &genai.GenerateContentConfig{
 		MaxOutputTokens: int32(c.MaxOutputTokens),
+		Store:           new(false), // whatever the project's own setting for logs
+		// The SDK would send the request again by itself, for as long as the model goes on.
+		AutomaticContinuation: new(false),
 		HTTPOptions: &genai.HTTPOptions{ExtrasRequestProvider: func(body object) object {
 			body["contents"] = contents(p.Turns)
 			if len(p.Tools) > 0 {
@@ -133,7 +136,7 @@ func (r *reader) read(chunk *genai.GenerateContentResponse) {
 		return
 	}
 	candidate := chunk.Candidates[0]
-	if candidate.FinishReason != "" {
+	if candidate.FinishReason != "" && candidate.FinishReason != genai.FinishReasonUnspecified {
 		r.reason = candidate.FinishReason
 	}
 	if candidate.Content == nil {

@@ -18,6 +18,8 @@ func refuseAsBedrock(x *exchange, fault Fault, detail string) (int, any) {
 		Overloaded: {503, "ServiceUnavailableException", "Bedrock is unable to process your request."},
 		Retired:    {404, "ResourceNotFoundException", "This model version has reached the end of its life."},
 		NoCredit:   {402, "", "Payment is required."},
+		SpendLimit: {402, "", "Payment is required."},
+		Filtered:   {400, "ValidationException", "Output blocked by content filtering policy"},
 		wrongKey:   {403, "AccessDeniedException", "Authentication failed: " + echo},
 		invalid:    {400, "ValidationException", detail},
 		tooLong:    {400, "ValidationException", "Input is too long for requested model."},

@@ -21,6 +21,9 @@ type Quirks struct {
 	NoUsage         bool
 	NoFinishReason  bool
 	ThinkTags       bool // reasoning is part of the text
+	SignedCalls     bool // in extra_content, as Gemini does
+	SignedReasoning bool // in reasoning_details, as OpenRouter does
+	WantsReasoning  bool // in every assistant's message, as DeepSeek does
 }
 
 // chat is Chat Completions. A compatible server has the strict role order of
@@ -31,11 +34,20 @@ type chatMessage struct {
 	Role      string          `json:"role"`
 	Content   json.RawMessage `json:"content"`
 	Reasoning string          `json:"reasoning_content"`
-	CallID    string          `json:"tool_call_id"`
-	Calls     []struct {
+	Details   []struct {
+		Type, Text, Signature string
+		Index                 int
+	} `json:"reasoning_details"`
+	CallID string `json:"tool_call_id"`
+	Calls  []struct {
 		ID       string `json:"id"`
 		Type     string `json:"type"`
 		Function struct{ Name, Arguments string }
+		Extra    struct {
+			Google struct {
+				Signature string `json:"thought_signature"`
+			}
+		} `json:"extra_content"`
 	} `json:"tool_calls"`
 }
 
@@ -109,6 +121,7 @@ func (c chat) decodeMessage(x *exchange, m chatMessage) {
 		x.addOutput(m.CallID, text)
 	case "assistant":
 		x.assistant().Text += text
+		c.checkReasoning(x, m)
 		for _, call := range m.Calls {
 			x.require(!c.mistral || mistralCallID.MatchString(call.ID), "Tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9", call.ID)
 			x.addCall(call.ID, call.Function.Name, []byte(call.Function.Arguments))
@@ -118,12 +131,27 @@ func (c chat) decodeMessage(x *exchange, m chatMessage) {
 	}
 }
 
+// checkReasoning is for the quirks that want something back. Only a message with calls is signed.
+func (chat) checkReasoning(x *exchange, m chatMessage) {
+	switch q := x.Quirks; {
+	case q.WantsReasoning && m.Reasoning == "":
+		x.object("The `reasoning_content` in the thinking mode must be passed back to the API.")
+	case len(m.Calls) == 0:
+	case q.SignedCalls:
+		x.require(m.Calls[0].Extra.Google.Signature == x.sign(m.Calls[0].Function.Name), "Function call is missing a thought_signature")
+	case q.SignedReasoning:
+		x.require(len(m.Details) == 1 && m.Details[0].Signature == x.sign(m.Details[0].Text), "Invalid `signature` in `thinking` block")
+	}
+}
+
 func (c chat) refuse(x *exchange, fault Fault, detail string) (int, any) {
 	refusals := map[Fault]refusal{
 		RateLimit:  {429, "rate_limited", "Too many requests"},
 		Overloaded: {503, "unavailable", "The server is overloaded"},
 		Retired:    {404, "not_found", "model '" + x.model + "' does not exist"},
 		NoCredit:   {402, "payment_required", "Payment is required"},
+		SpendLimit: {402, "payment_required", "Payment is required"},
+		Filtered:   {400, "content_filter", "The response was filtered due to the prompt"},
 		wrongKey:   {401, "unauthorized", "Unauthorized: " + x.bearer()},
 		invalid:    {400, "invalid_request_error", detail},
 		tooLong:    {400, "invalid_request_error", "the request exceeds the available context size"},
@@ -142,7 +170,7 @@ func (c chat) refuse(x *exchange, fault Fault, detail string) (int, any) {
 		return r.status, object{"object": "error", "type": r.code, "message": r.message}
 	default:
 		r := refusals[fault]
-		return r.status, object{"error": object{"type": r.code, "message": r.message}}
+		return r.status, object{"error": object{"code": r.code, "message": r.message}}
 	}
 }
 
@@ -169,6 +197,10 @@ func (s chatStream) begin() {
 		for _, piece := range []string{"<th", "ink>" + Thought + "</", "think>\n\n"} {
 			s.text(piece)
 		}
+	case s.x.Quirks.SignedReasoning:
+		for _, piece := range [][2]string{{Thought[:4], ""}, {Thought[4:], ""}, {"", s.x.sign(Thought)}} {
+			s.send(object{"reasoning_details": []object{{"type": "reasoning.text", "index": 0, "text": piece[0], "signature": piece[1]}}})
+		}
 	case s.mistral:
 		s.send(object{"content": []object{{"type": "thinking", "thinking": []object{{"type": "text", "text": Thought}}}}})
 	default:
@@ -186,7 +218,11 @@ func (s chatStream) finish(reply llm.Reply, fault Fault) {
 		"prompt_tokens": reply.Usage.InputTokens, "completion_tokens": reply.Usage.OutputTokens,
 		"total_tokens": reply.Usage.InputTokens + reply.Usage.OutputTokens,
 	}
-	last := s.chunk(object{}, ending(reply, fault, "stop", "tool_calls", "length", "content_filter"))
+	reason := ending(reply, fault, "stop", "tool_calls", "length", "content_filter")
+	if fault == ContextFull {
+		reason = "model_length"
+	}
+	last := s.chunk(object{}, reason)
 	switch {
 	case s.xai:
 		usage["completion_tokens"] = reply.Usage.OutputTokens / 2 // the rest was reasoning
@@ -217,6 +253,9 @@ func (s chatStream) call(i int, name string, arguments []string) {
 		}
 		if n == 0 || q.RepeatName {
 			function["name"] = name
+		}
+		if q.SignedCalls && i == 0 && n == 0 {
+			fragment["extra_content"] = object{"google": object{"thought_signature": s.x.sign(name)}}
 		}
 		if !q.NoIndex {
 			fragment["index"] = i

@@ -131,6 +131,8 @@ func (c claude) refuse(x *exchange, fault Fault, detail string) (int, any) {
 		Overloaded: {529, "overloaded_error", "Overloaded"},
 		Retired:    {404, "not_found_error", "model: " + x.model},
 		NoCredit:   {400, "invalid_request_error", "Your credit balance is too low"},
+		SpendLimit: {400, "invalid_request_error", "You have reached your specified API usage limits."},
+		Filtered:   {400, "invalid_request_error", "Output blocked by content filtering policy"},
 		wrongKey:   {401, "authentication_error", "invalid API key " + x.bearer()},
 		invalid:    {400, "invalid_request_error", detail},
 		tooLong:    {400, "invalid_request_error", "prompt is too long"},
@@ -200,9 +202,13 @@ func (s *claudeStream) finish(reply llm.Reply, fault Fault) {
 		}
 	}
 	s.closeBlock()
+	reason := ending(reply, fault, "end_turn", "tool_use", "max_tokens", "refusal")
+	if fault == ContextFull {
+		reason = "model_context_window_exceeded"
+	}
 	cached := reply.Usage.InputTokens / 2
 	s.send("message_delta", object{
-		"delta": object{"stop_reason": ending(reply, fault, "end_turn", "tool_use", "max_tokens", "refusal")},
+		"delta": object{"stop_reason": reason},
 		"usage": object{"input_tokens": reply.Usage.InputTokens - cached, "cache_read_input_tokens": cached, "output_tokens": reply.Usage.OutputTokens},
 	})
 	s.send("message_stop", object{})

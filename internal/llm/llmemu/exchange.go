@@ -172,7 +172,7 @@ func encode(v any) []byte {
 func pieces(calls []llm.ToolCall, i int, fault Fault) []string {
 	runes := []rune(string(calls[i].Arguments))
 	halves := []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
-	if fault == OutputLimit && i == len(calls)-1 {
+	if (fault == OutputLimit || fault == ContextFull) && i == len(calls)-1 {
 		return halves[:1]
 	}
 	return halves

@@ -9,7 +9,8 @@ import (
 	"github.com/sayso-voice/sayso/internal/llm"
 )
 
-// gemini is streamGenerateContent, with a model that demands thought signatures.
+// gemini is streamGenerateContent, with a model that demands thought signatures,
+// for a project that may log nothing.
 type gemini struct{}
 
 type geminiContent struct {
@@ -38,6 +39,7 @@ func (g gemini) decode(x *exchange) {
 	var body struct {
 		Contents []geminiContent `json:"contents"`
 		System   geminiContent   `json:"systemInstruction"`
+		Store    *bool           `json:"store"`
 		Config   struct {
 			MaxOutputTokens int `json:"maxOutputTokens"`
 		} `json:"generationConfig"`
@@ -53,6 +55,7 @@ func (g gemini) decode(x *exchange) {
 	x.model = strings.TrimSuffix(strings.TrimPrefix(x.r.URL.Path, "/v1beta/models/"), ":streamGenerateContent")
 	x.expect("/v1beta/models/" + x.model + ":streamGenerateContent")
 	x.require(x.r.URL.RawQuery == "alt=sse", "only alt=sse is emulated")
+	x.require(body.Store != nil && !*body.Store, "store must be false")
 	for _, part := range body.System.Parts {
 		x.req.Instructions += part.Text
 	}
@@ -106,6 +109,7 @@ func (gemini) refuse(x *exchange, fault Fault, detail string) (int, any) {
 		Overloaded: {503, "UNAVAILABLE", "The model is overloaded."},
 		Retired:    {404, "NOT_FOUND", "models/" + x.model + " is not found for API version v1beta"},
 		NoCredit:   {402, "", "Payment is required."},
+		SpendLimit: {429, "RESOURCE_EXHAUSTED", "Your prepayment credits are depleted."},
 		wrongKey:   {400, "INVALID_ARGUMENT", "API key not valid: " + x.r.Header.Get("X-Goog-Api-Key")},
 		invalid:    {400, "INVALID_ARGUMENT", detail},
 		tooLong:    {400, "INVALID_ARGUMENT", "The input token count exceeds the maximum number of tokens allowed."},

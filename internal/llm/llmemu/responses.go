@@ -98,6 +98,7 @@ func (responses) decodeItem(x *exchange, item responsesItem) {
 		if x.require(item.Role == "user" || item.Role == "assistant", "unexpected role %q", item.Role); item.Role == "user" {
 			x.addUser(text)
 		} else {
+			x.require(item.Phase == "commentary" || item.Phase == "final_answer", "an assistant's message has lost its phase")
 			x.assistant().Text += text
 		}
 	}
@@ -109,6 +110,8 @@ func (responses) refuse(x *exchange, fault Fault, detail string) (int, any) {
 		Overloaded: {503, "server_error", "The server is overloaded"},
 		Retired:    {404, "model_not_found", "The model `" + x.model + "` does not exist"},
 		NoCredit:   {429, "insufficient_quota", "You exceeded your current quota"},
+		SpendLimit: {429, "project_spend_limit_exceeded", "The project has reached its limit"},
+		Filtered:   {400, "cyber_policy", "This request has been flagged for possible cybersecurity risk."},
 		wrongKey:   {401, "invalid_api_key", "Incorrect API key provided: " + x.bearer()},
 		invalid:    {400, "invalid_value", detail},
 		tooLong:    {400, "context_length_exceeded", "Your input exceeds the context window of this model."},
@@ -150,7 +153,7 @@ func (s *responsesStream) delta(kind, item, piece string) {
 }
 
 func (s *responsesStream) message(status string, content ...object) object {
-	return object{"type": "message", "id": s.id("msg"), "role": "assistant", "status": status, "content": append([]object{}, content...)}
+	return object{"type": "message", "id": s.id("msg"), "role": "assistant", "phase": "commentary", "status": status, "content": append([]object{}, content...)}
 }
 
 func (s *responsesStream) begin() {

@@ -30,6 +30,8 @@ const (
 	Overloaded                  // also the answer when the script returns an error
 	Retired
 	NoCredit
+	SpendLimit // one that the account's owner has set
+	Filtered   // the vendor's error for what its safety filter stops; Gemini, xAI and Mistral have none
 	wrongKey
 	invalid
 	tooLong
@@ -44,6 +46,7 @@ const (
 	StreamError                    // the vendor's own error event
 	OutputLimit                    // cuts the last call short
 	SafetyStop
+	ContextFull // as OutputLimit, in the words of Anthropic, Bedrock or Mistral
 )
 
 // Options changes how a Server behaves.
@@ -95,7 +98,7 @@ type dialect interface {
 type stream interface {
 	begin()
 	text(piece string)
-	// finish writes the calls and the ending. fault is 0, OutputLimit or SafetyStop.
+	// finish writes the calls and the ending. fault is 0, OutputLimit, SafetyStop or ContextFull.
 	finish(reply llm.Reply, fault Fault)
 	fail()
 }

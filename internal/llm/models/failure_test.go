@@ -26,14 +26,15 @@ func took(t *testing.T, since time.Time, least, most time.Duration) {
 
 func TestLastingFailuresAreNamedAndNotRetried(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
-		r.Fail(llmemu.Retired, llmemu.NoCredit)
+		r.Fail(llmemu.Retired, llmemu.NoCredit, llmemu.SpendLimit)
 		r.fails(upstream.BadModel)
+		r.fails(upstream.NoCredit)
 		r.fails(upstream.NoCredit)
 		r.configure(func(c *models.Config) { c.APIKey = "sk-wrong" })
 		err := r.fails(upstream.BadKey)
 		lacks(t, err.Detail, "sk-wrong")
 		contains(t, err.Detail, "[secret]")
-		equal(t, "requests", r.Requests(), 3)
+		equal(t, "requests", r.Requests(), 4)
 	})
 }
 
@@ -153,7 +154,7 @@ func TestCompatibleServersQuirks(t *testing.T) {
 	for _, quirks := range []llmemu.Quirks{
 		{NoIDs: true}, {SameID: true}, {NoIndex: true}, {RepeatName: true}, {ThinkTags: true}, {NoUsage: true, NoFinishReason: true},
 		{NoIndex: true, NoIDs: true}, {NoIndex: true, SameID: true, WholeCalls: true}, {NoIndex: true, NoIDs: true, RepeatName: true},
-		{WholeCalls: true, ObjectArguments: true},
+		{WholeCalls: true, ObjectArguments: true}, {SignedCalls: true}, {SignedReasoning: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, "ollama")

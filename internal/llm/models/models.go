@@ -67,7 +67,13 @@ func Label(provider string) string { return cmp.Or(vendors[provider].label, prov
 func Vendors() []string { return slices.Sorted(maps.Keys(vendors)) }
 
 // DefaultName is the model that a provider uses unless another is named, if it has one.
-func DefaultName(provider string) string { return vendors[provider].model }
+func DefaultName(provider, region string) string {
+	name := vendors[provider].model
+	if provider == "bedrock" && strings.HasPrefix(region, "eu-") { // a region serves only the profiles of its own geography
+		return "eu." + strings.TrimPrefix(name, "us.")
+	}
+	return name
+}
 
 // New checks c and returns its model, which is safe for concurrent use. It does no I/O.
 func New(c Config) (llm.Model, error) {
@@ -110,7 +116,7 @@ func (c Config) settings() (wire.Config, error) {
 		v.url = "https://bedrock-runtime." + c.Region + ".amazonaws.com"
 	}
 	s := wire.Config{
-		Label: Label(c.Provider), Name: cmp.Or(c.Name, v.model), APIKey: strings.TrimSpace(c.APIKey), URL: cmp.Or(c.URL, v.url),
+		Label: Label(c.Provider), Name: cmp.Or(c.Name, DefaultName(c.Provider, c.Region)), APIKey: strings.TrimSpace(c.APIKey), URL: cmp.Or(c.URL, v.url),
 		MaxOutputTokens: c.MaxOutputTokens, ContextTokens: cmp.Or(c.ContextTokens, v.contextTokens), MaxTools: v.maxTools,
 		Dial: c.Dial, Log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)),
 	}

@@ -56,9 +56,12 @@ func newRig(t *testing.T, provider string) *rig {
 	return r
 }
 
-// each runs test on fake time against every provider.
-func each(t *testing.T, test func(t *testing.T, r *rig)) {
-	for _, provider := range providers {
+// each runs test on fake time against these providers, or against all.
+func each(t *testing.T, test func(t *testing.T, r *rig), only ...string) {
+	if only == nil {
+		only = providers
+	}
+	for _, provider := range only {
 		t.Run(provider, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { test(t, newRig(t, provider)) })
 		})

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
@@ -51,8 +52,9 @@ func request(c wire.Config, p wire.Prompt) api.ResponseNewParams {
 		params.Instructions = param.NewOpt(p.Instructions)
 	}
 	for _, turn := range p.Turns {
+		phase := phaseOf(turn)
 		for _, part := range turn.Parts {
-			params.Input.OfInputItemList = append(params.Input.OfInputItemList, input(turn.Role, part))
+			params.Input.OfInputItemList = append(params.Input.OfInputItemList, input(turn.Role, phase, part))
 		}
 	}
 	for _, tool := range p.Tools {
@@ -64,7 +66,18 @@ func request(c wire.Config, p wire.Prompt) api.ResponseNewParams {
 	return params
 }
 
-func input(role llm.Role, part wire.Part) (in api.ResponseInputItemUnionParam) {
+// phaseOf labels what the assistant said earlier. Without that, a model may take its remarks before a call for answers.
+func phaseOf(turn wire.Turn) api.EasyInputMessagePhase {
+	switch {
+	case turn.Role != llm.RoleAssistant:
+		return ""
+	case slices.ContainsFunc(turn.Parts, func(p wire.Part) bool { return p.Call != nil }):
+		return api.EasyInputMessagePhaseCommentary
+	}
+	return api.EasyInputMessagePhaseFinalAnswer
+}
+
+func input(role llm.Role, phase api.EasyInputMessagePhase, part wire.Part) (in api.ResponseInputItemUnionParam) {
 	switch kept, _ := part.Private.(item); {
 	case part.Call != nil:
 		in = api.ResponseInputItemParamOfFunctionCall(string(part.Call.Arguments), part.Call.ID, part.Call.Name)
@@ -84,6 +97,7 @@ func input(role llm.Role, part wire.Part) (in api.ResponseInputItemUnionParam) {
 		}
 	default:
 		in = api.ResponseInputItemParamOfMessage(part.Text, api.EasyInputMessageRole(role))
+		in.OfMessage.Phase = phase
 	}
 	return in
 }

@@ -22,6 +22,7 @@ type Stop int
 const (
 	Finished Stop = iota + 1
 	OutOfTokens
+	OutOfContext // the prompt left the reply too little room
 	Blocked
 )
 
@@ -84,14 +85,23 @@ type original struct {
 	parts   []Part
 }
 
+// decline ends a reply that a safety filter stopped. None of its calls is made.
+func (d *Draft) decline() llm.Message {
+	d.Break()
+	d.Show(Declined)
+	return llm.Message{Role: llm.RoleAssistant, Text: d.text.String()}
+}
+
 func (d *Draft) message(author string) (llm.Message, error) {
 	hasCall := slices.ContainsFunc(d.parts, func(p Part) bool { return p.Call != nil })
+	uselessIfCut := hasCall || strings.TrimSpace(d.text.String()) == ""
 	switch {
 	case d.Stop == Blocked:
-		d.Break()
-		d.Show(Declined)
-		return llm.Message{Role: llm.RoleAssistant, Text: d.text.String()}, nil
-	case d.Stop == OutOfTokens && (hasCall || strings.TrimSpace(d.text.String()) == ""):
+		return d.decline(), nil
+	case d.Stop == OutOfContext && uselessIfCut:
+		return llm.Message{}, &Error{Cause: upstream.BadRequest, tooLong: true,
+			Detail: "the model's context filled up before it finished its answer or tool call; lower context_tokens"}
+	case d.Stop == OutOfTokens && uselessIfCut:
 		return llm.Message{}, &Error{Cause: upstream.BadRequest,
 			Detail: "the model reached its output limit before it finished its answer or tool call; raise max_output_tokens"}
 	case !hasCall:

@@ -20,7 +20,8 @@ type Error struct {
 	body       string // all that the vendor said
 	retryAfter time.Duration
 	tooLong    bool
-	slow       bool // it took so long to fail that nobody would wait for another try
+	blocked    bool // by a safety filter, which is an answer and not a fault
+	final      bool // the vendor says not to try again, or it took so long that nobody would wait
 }
 
 func (f *Error) Error() string { return string(f.Cause) + ": " + f.Detail }
@@ -34,22 +35,28 @@ var wordings = []struct {
 	cause   upstream.Cause
 	pattern *regexp.Regexp
 }{
-	{upstream.NoCredit, regexp.MustCompile(`(?i)insufficient_quota|billing_error|spend_limit_reached|credit balance|(any|available) credits`)},
+	{upstream.NoCredit, regexp.MustCompile(`(?i)insufficient_quota|billing_(error|not_active)|(spend|usage)_limit_(reached|exceeded)|` +
+		`credit.balance|(any|available|prepayment) credits|specified (workspace )?API usage limits`)},
 	{upstream.BadKey, regexp.MustCompile(`(?i)api_key_invalid|incorrect api key|authentication_error`)},
-	{upstream.BadModel, regexp.MustCompile(`(?i)model.not.found|invalid.model|model identifier is invalid|access to the model`)},
+	{upstream.BadModel, regexp.MustCompile(`(?i)model.not.found|invalid.model|model identifier is invalid|access to the model|with on-demand throughput`)},
 	{upstream.RateLimited, regexp.MustCompile(`(?i)rate_limit|throttlingException|resource_exhausted`)},
-	{upstream.BadRequest, regexp.MustCompile(`(?i)invalid_prompt|validationException`)},
+	{upstream.BadRequest, regexp.MustCompile(`(?i)invalid_prompt|data_residency_mismatch|validationException`)},
 }
 
 var (
 	overflow = regexp.MustCompile(
 		`(?i)(prompt|input) is too long|context.(length|window|size|limit)|maximum prompt length|input token count|too large for model`)
+	// The codes are OpenAI's and Azure's. Their quotes keep a user's echoed words from matching.
+	filtered = regexp.MustCompile(`"code":\s*"(content_filter|(bio|cyber)_policy|\w+_policy_violation)"|` +
+		`Output blocked by content filtering policy|flagged as potentially violating`)
+	// DeepSeek and Kimi refuse an assistant's message that has none.
+	wantsReasoning = regexp.MustCompile(`reasoning_content.{0,40}(must be passed back|is missing)`)
 	staleReasoning = regexp.MustCompile(`(?i)signature|thinking|reasoning|encrypted`)
 	geminiDelay    = regexp.MustCompile(`"retryDelay":\s*"([\d.]+s)"`)
 )
 
 func explain(cause upstream.Cause, body string) *Error {
-	f := &Error{Cause: cause, Detail: cmp.Or(messageIn([]byte(body)), body), body: body}
+	f := &Error{Cause: cause, Detail: cmp.Or(messageIn([]byte(body)), body), body: body, blocked: filtered.MatchString(body)}
 	for _, w := range wordings {
 		if w.pattern.MatchString(body) {
 			f.Cause = w.cause
@@ -79,11 +86,19 @@ func messageIn(body []byte) (message string) {
 }
 
 func refusal(res *http.Response, body string) *Error {
-	f := explain(upstream.CauseOfStatus(res.StatusCode), body)
+	// Anthropic's and OpenAI's SDKs obey this header, and retry a 409. Bedrock's 424 is a failure of the model.
+	cause, retry := upstream.CauseOfStatus(res.StatusCode), res.Header.Get("X-Should-Retry")
+	if cause == upstream.BadRequest && (retry == "true" || res.StatusCode == http.StatusConflict || res.StatusCode == http.StatusFailedDependency) {
+		cause = upstream.Broken
+	}
+	f := explain(cause, body)
+	f.final = retry == "false"
 	f.Detail = strings.TrimSpace("HTTP " + strconv.Itoa(res.StatusCode) + " " + f.Detail)
 	f.tooLong = f.tooLong || res.StatusCode == http.StatusRequestEntityTooLarge
 	asked := res.Header.Get("Retry-After")
-	if wait, err := time.ParseDuration(asked + "s"); err == nil {
+	if wait, err := time.ParseDuration(res.Header.Get("Retry-After-Ms") + "ms"); err == nil {
+		f.retryAfter = wait
+	} else if wait, err := time.ParseDuration(asked + "s"); err == nil {
 		f.retryAfter = wait
 	} else if at, err := http.ParseTime(asked); err == nil {
 		f.retryAfter = time.Until(at)

@@ -8,6 +8,7 @@ import (
 	"hash/maphash"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/llm"
@@ -46,6 +47,8 @@ type model struct {
 	author string // marks the reasoning that this model may be sent
 	room   int    // bytes of prompt
 	tools  toolbox
+	// wantsReasoning is learnt from the vendor's first complaint.
+	wantsReasoning atomic.Bool
 }
 
 // job is one call of Stream, with what its failures have taught so far.
@@ -84,7 +87,7 @@ func (m *model) Stream(ctx context.Context, req llm.Request, onText func(string)
 			m.Log.WarnContext(ctx, "sending the request again "+remedy, "error", err)
 			continue
 		}
-		if req.NoRetry || !upstream.Retryable(err) || failure.slow || j.retries == maxRetries || err.RetryAfter > longestWait {
+		if req.NoRetry || !upstream.Retryable(err) || failure.final || j.retries == maxRetries || err.RetryAfter > longestWait {
 			return llm.Reply{}, err
 		}
 		wait := max(firstWait<<j.retries, err.RetryAfter) + rand.N(firstWait/2)
@@ -99,10 +102,11 @@ func (m *model) Stream(ctx context.Context, req llm.Request, onText func(string)
 }
 
 func (j *job) prompt() Prompt {
-	return Prompt{Instructions: j.req.Instructions, Turns: j.turns, Tools: j.tools.offer(j.req.Tools, j.room/2)}.fit(j.room)
+	return Prompt{Instructions: j.req.Instructions, Turns: j.turns, Tools: j.tools.offer(j.req.Tools, j.room/2),
+		WantsReasoning: j.wantsReasoning.Load()}.fit(j.room)
 }
 
-// repair takes out what the vendor refused, and says what that was.
+// repair changes what the vendor refused, and says how.
 func (j *job) repair(sent Prompt, f *Error) (remedy string) {
 	if f.Cause != upstream.BadRequest || j.repairs == maxRepairs {
 		return ""
@@ -115,6 +119,9 @@ func (j *job) repair(sent Prompt, f *Error) (remedy string) {
 		}
 	case j.tools.refuse(sent.Tools, f.body):
 		return "without a tool that was refused"
+	case wantsReasoning.MatchString(f.body) && !sent.WantsReasoning:
+		j.wantsReasoning.Store(true)
+		return "with a stand-in for earlier reasoning"
 	case staleReasoning.MatchString(f.body) && slices.ContainsFunc(sent.Turns, Turn.hasPrivate):
 		j.turns = turnsOf(j.req.Messages, "")
 		return "without earlier reasoning"
@@ -143,16 +150,20 @@ func (j *job) try(ctx context.Context, p Prompt, d *Draft) (llm.Message, *Error)
 			return message, nil
 		}
 	case ctx.Err() != nil:
-		err = &Error{Cause: upstream.Dropped, Detail: context.Cause(ctx).Error(), slow: true}
+		err = &Error{Cause: upstream.Dropped, Detail: context.Cause(ctx).Error(), final: true}
 	case w.failure != nil:
 		err = w.failure
 	case err == nil:
 		err = &Error{Cause: upstream.Dropped, Detail: "the stream ended before the reply did"}
 	}
-	if failure, ok := errors.AsType[*Error](err); ok {
-		return message, failure
+	failure, ok := errors.AsType[*Error](err)
+	switch {
+	case !ok:
+		failure = &Error{Cause: upstream.Malformed, Detail: err.Error()}
+	case failure.blocked:
+		return d.decline(), nil
 	}
-	return message, &Error{Cause: upstream.Malformed, Detail: err.Error()}
+	return message, failure
 }
 
 // exchange runs the format. Some SDKs panic on a frame of the wrong shape.

@@ -75,7 +75,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	}
 	switch b.read += n; {
 	case b.read > maxStream:
-		b.failure = &Error{Cause: upstream.Malformed, Detail: "the reply is larger than 64 MiB", slow: true}
+		b.failure = &Error{Cause: upstream.Malformed, Detail: "the reply is larger than 64 MiB", final: true}
 	case err != nil && err != io.EOF: //nolint:errorlint // readers return io.EOF itself
 		b.failure = &Error{Cause: upstream.Dropped, Detail: err.Error()}
 	default:

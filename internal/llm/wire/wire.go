@@ -37,6 +37,8 @@ type Prompt struct {
 	// differ in role, and a turn with calls is followed by one with their results.
 	Turns []Turn
 	Tools []Tool
+	// WantsReasoning means that the server refuses an assistant's turn that has none.
+	WantsReasoning bool
 }
 
 // Turn is what one side said. It has at least one part.
