@@ -405,14 +405,21 @@ func TestMCPAtItsEdges(t *testing.T) {
 			contains(s, "the answer to "+members, o.post(members).wait().raw, want)
 		}
 
+		for revision, status := range map[string]int{"2025-11-25": http.StatusOK, "2026-07-28": http.StatusNotFound} {
+			equal(s, "an unknown method's status", o.post(`"id":1,"method":"subscriptions/listen"`, "Mcp-Protocol-Version", revision).wait().status, status)
+		}
+
 		many := make([]builtin.Tool, 2500)
 		for i := range many {
 			many[i].Definition = tools.Definition{Name: fmt.Sprint("n", i), Schema: []byte(`{"type":"object"}`)}
 		}
+		many[0].Schema = []byte(`{"type":"object","required":["a"],"properties":{"a":{"type":"number","x-mcp-header":"A"}}}`)
 		extra := []*tools.Connector{{Name: "many", Source: builtin.Source(many...)}}
 		s.app.Load().Workspaces.Offer(func(auth.Learner, *workspaces.AssistantForm) []*tools.Connector { return extra })
 		first := o.post(`"id":1,"method":"tools/list"`).wait().Result
 		last := o.post(`"id":2,"method":"tools/list","params":{"cursor":"` + first.NextCursor + `"}`).wait().Result
+		equal(s, "a tool asks for headers", strings.Contains(o.list(), "x-mcp-header"), false)
+		o.want(o.post(`"id":"c","method":"tools/call","params":{"name":"many__n0"}`), true, "do not fit the tool's schema")
 		equal(s, "the first page's end", first.Tools[len(first.Tools)-1].Name, "many__n2496")
 		equal(s, "the last page", fmt.Sprint(last.Tools, last.NextCursor), fmt.Sprint([]struct{ Name string }{{"many__n2497"}, {"many__n2498"}, {"many__n2499"}}, ""))
 

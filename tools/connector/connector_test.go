@@ -2,6 +2,7 @@ package connector_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"log"
@@ -64,16 +65,16 @@ func TestOddListsAreBoundedOrMended(t *testing.T) {
 	each(t, func(t *testing.T, p *peer) {
 		p.on("tools/list", func(w http.ResponseWriter, m mcptest.Message) {
 			result(map[string]string{
-				"":  `{"tools":[{"name":"b","_meta":{"sayso/phrases":[1]}},{"name":""},7,{"name":"c","inputSchema":true}],"nextCursor":"2"}`,
+				"":  `{"tools":[{"name":"b","_meta":{"sayso/phrases":[1]}},{"name":""},7,{"name":"c","inputSchema":true},{"name":"e","execution":{"taskSupport":"required"}}],"nextCursor":"2"}`,
 				"2": `{"tools":[{"name":"b"},{"name":"a"},{"name":"d","inputSchema":{"properties":{"x":{"type":"object","x-mcp-header":"X"}}}}]}`,
-			}[m.Params.Cursor])(w, m)
+			}[*cmp.Or(m.Params.Cursor, new(""))])(w, m)
 		})
 		if got := fmt.Sprintf("%s", list(t, p.connect(connector.Config{}))); got != `[{a  {"type":"object"} [] } {b  {"type":"object"} [] }]` {
 			t.Errorf("got %s", got)
 		}
 		wantError(t, p.connect(connector.Config{MaxTools: 5}).Check(t.Context()), "more than 5 tools, which is limits.tools_per_connector")
 		p.on("tools/list", func(w http.ResponseWriter, m mcptest.Message) {
-			result(`{"tools":[],"nextCursor":"x`+m.Params.Cursor+`"}`)(w, m)
+			result(`{"tools":[],"nextCursor":"x`+*cmp.Or(m.Params.Cursor, new(""))+`"}`)(w, m)
 		})
 		wantError(t, p.connect(connector.Config{MaxTools: 5}).Check(t.Context()), "never ends")
 	}, stateless)

@@ -3,6 +3,7 @@ package connector
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"reflect"
 	"time"
 
@@ -67,7 +68,7 @@ func (c *Connector) attend(s *session) {
 	for s.fit.Err() == nil {
 		select {
 		case <-s.changed:
-		case <-time.After(staleAfter):
+		case <-time.After(staleAfter - rand.N(staleAfter/10)): // so that nodes and sessions do not ask in step
 		case <-s.fit.Done():
 		}
 		if pace.Wait(s.fit) == nil {

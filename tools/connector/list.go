@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -20,28 +21,25 @@ const maxListBytes = 32 << 20
 func (c *Connector) listTools(s *session) ([]tools.Definition, error) {
 	ctx, cancel := context.WithTimeout(s.fit, connectTimeout)
 	defer cancel()
-	var request mcp.ListToolsRequest
+	var cursor *mcp.Cursor
+	var first json.RawMessage
 	list := []tools.Definition{}
 	for pages, count, size := 1, 0, 0; ; pages++ {
-		ctx, e := follow(ctx)
-		if _, err := s.client.ListToolsByPage(ctx, request); err != nil {
-			return nil, s.explain(err)
+		page, err := s.readPage(ctx, cursor)
+		if err != nil {
+			return nil, err
 		}
-		var page struct {
-			Tools      []json.RawMessage `json:"tools"`
-			NextCursor mcp.Cursor        `json:"nextCursor"`
+		if pages == 1 && len(page.Tools) > 0 {
+			first = page.Tools[0]
+		} else if isBlank(cursor) && (len(page.Tools) == 0 || bytes.Equal(page.Tools[0], first)) {
+			break // the server meant the end by it, and has started again
 		}
-		if err := json.Unmarshal(e.response.Result, &page); err != nil {
-			return nil, explain(err)
-		}
-		count, size = count+len(page.Tools), size+len(e.response.Result)
+		count, size = count+len(page.Tools), size+page.size
 		switch {
 		case count > c.config.MaxTools:
 			return nil, fmt.Errorf("the server has more than %d tools, which is limits.tools_per_connector", c.config.MaxTools)
 		case size > maxListBytes:
 			return nil, fmt.Errorf("the server's list of tools is larger than %d MiB", maxListBytes>>20)
-		case page.NextCursor != "" && (page.NextCursor == request.Params.Cursor || pages > c.config.MaxTools):
-			return nil, errors.New("the server's list of tools never ends")
 		}
 		for _, raw := range page.Tools {
 			if definition, err := c.define(raw, s.modern); err != nil {
@@ -50,12 +48,41 @@ func (c *Connector) listTools(s *session) ([]tools.Definition, error) {
 				list = append(list, definition)
 			}
 		}
-		if request.Params.Cursor = page.NextCursor; page.NextCursor == "" {
+		// From 2026-07-28, the empty string is a cursor like any other.
+		if page.Next == nil || isBlank(page.Next) && (!s.modern || isBlank(cursor)) {
 			break
 		}
+		if cursor != nil && *cursor == *page.Next || pages > c.config.MaxTools {
+			return nil, errors.New("the server's list of tools never ends")
+		}
+		cursor = page.Next
 	}
 	slices.SortStableFunc(list, func(a, b tools.Definition) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(list, func(a, b tools.Definition) bool { return a.Name == b.Name }), nil
+}
+
+type toolPage struct {
+	Tools []json.RawMessage `json:"tools"`
+	Next  *mcp.Cursor       `json:"nextCursor"`
+	size  int
+}
+
+func isBlank(cursor *mcp.Cursor) bool { return cursor != nil && *cursor == "" }
+
+func (s *session) readPage(ctx context.Context, cursor *mcp.Cursor) (page toolPage, _ error) {
+	ctx, e := follow(ctx)
+	var request mcp.ListToolsRequest
+	if cursor != nil {
+		request.Params.Cursor, e.blankCursor = *cursor, isBlank(cursor)
+	}
+	if _, err := s.client.ListToolsByPage(ctx, request); err != nil {
+		return page, s.explain(err)
+	}
+	if err := json.Unmarshal(e.response.Result, &page); err != nil {
+		return page, explain(err)
+	}
+	page.size = len(e.response.Result)
+	return page, nil
 }
 
 func (c *Connector) define(raw json.RawMessage, modern bool) (tools.Definition, error) {
@@ -63,6 +90,7 @@ func (c *Connector) define(raw json.RawMessage, modern bool) (tools.Definition, 
 		Name        string          `json:"name"`
 		Description string          `json:"description"`
 		Schema      json.RawMessage `json:"inputSchema"`
+		Execution   struct{ TaskSupport string }
 		Meta        struct {
 			Phrases json.RawMessage `json:"sayso/phrases"`
 		} `json:"_meta"`
@@ -88,6 +116,8 @@ func (c *Connector) define(raw json.RawMessage, modern bool) (tools.Definition, 
 		err = errors.New("its name holds a secret")
 	case tool.Name == "":
 		err = errors.New("it has no name")
+	case tool.Execution.TaskSupport == "required":
+		err = errors.New("it runs only as an MCP task, which is not supported")
 	case definition.Schema[0] != '{' || !json.Valid(definition.Schema):
 		err = errors.New("its inputSchema is not an object")
 	case modern:

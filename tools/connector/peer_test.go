@@ -68,14 +68,16 @@ func each(t *testing.T, test func(*testing.T, *peer), kinds ...string) {
 	}
 	for _, kind := range kinds {
 		t.Run(kind, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				p := &peer{Server: mcptest.New(echo), t: t, kind: kind}
-				p.forgetSessions()
-				p.url = "http://" + p.network.Serve(t, p.Record(http.HandlerFunc(p.serve))) + "/sse"
-				test(t, p)
-			})
+			synctest.Test(t, func(t *testing.T) { test(t, newPeer(t, kind)) })
 		})
 	}
+}
+
+func newPeer(t *testing.T, kind string) *peer {
+	p := &peer{Server: mcptest.New(echo), t: t, kind: kind}
+	p.forgetSessions()
+	p.url = "http://" + p.network.Serve(t, p.Record(http.HandlerFunc(p.serve))) + "/sse"
+	return p
 }
 
 func (p *peer) forgetSessions() {

@@ -138,12 +138,20 @@ func (c *Connector) output(e *exchange) (tools.Output, error) {
 		return tools.Output{}, c.named(fmt.Errorf("the server answered with a result of the unknown type %q", result.Type))
 	}
 	var lines []string
-	var hasText bool
+	unsaid := len(result.Structured) > 0 && string(result.Structured) != "null"
+	var wrapped map[string]string
+	if json.Unmarshal(result.Structured, &wrapped) != nil || len(wrapped) != 1 {
+		wrapped = nil
+	}
 	for _, block := range result.Content {
 		text, isText := describe(block)
-		lines, hasText = append(lines, text), hasText || isText
+		lines = append(lines, text)
+		// The text should be the same data as JSON, but may only sum it up. Python servers wrap plain text as a result.
+		if unsaid && isText && (json.Valid([]byte(text)) || text == wrapped["result"]) {
+			unsaid = false
+		}
 	}
-	if !hasText && len(result.Structured) > 0 && string(result.Structured) != "null" {
+	if unsaid {
 		lines = append(lines, string(result.Structured))
 	}
 	return tools.Output{Text: c.secrets.scrub(strings.Join(lines, "\n")), Failed: result.IsError}, nil

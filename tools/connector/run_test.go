@@ -142,6 +142,7 @@ func TestResultsBecomeText(t *testing.T) {
 			{`{"content":[{"type":"resource","resource":{"text":"b"}},{"type":"resource_link","name":"c","uri":"file:///c"}]}`,
 				"succeeded", "b\n[link: c file:///c]"},
 			{`{"structuredContent":{"id":9007199254740993}}`, "succeeded", `{"id":9007199254740993}`},
+			{`{"content":[{"type":"text","text":"Found 1."}],"structuredContent":[{"id":7}]}`, "succeeded", "Found 1.\n" + `[{"id":7}]`},
 			{"{\"structuredContent\":\"a\xffb\"}", "succeeded", "a\uFFFDb"},
 			{`{"isError":true,"content":[{"type":"text","text":"no such learner"}]}`, "failed", "no such learner"},
 			{`{"resultType":"task"}`, "unknown", `unknown type "task"`},

@@ -76,9 +76,10 @@ func (c *Connector) open(sse bool, options ...client.ClientOption) (*session, er
 			_ = stream.Close()
 		})
 	}
-	s.client = client.NewClient(wire{inner, func(ctx context.Context, question transport.JSONRPCRequest) *transport.JSONRPCResponse {
+	w := &wire{HTTPConnection: inner, answer: func(ctx context.Context, question transport.JSONRPCRequest) *transport.JSONRPCResponse {
 		return c.answer(ctx, s, question)
-	}}, options...)
+	}}
+	s.client = client.NewClient(w, options...)
 	s.client.OnNotification(func(note mcp.JSONRPCNotification) {
 		// The list may also have changed before a subscription began.
 		if note.Method == mcp.MethodNotificationToolsListChanged || note.Method == mcp.MethodNotificationSubscriptionsAcknowledged {
@@ -96,7 +97,7 @@ func (c *Connector) open(sse bool, options ...client.ClientOption) (*session, er
 		_, err = s.client.Initialize(s.alive, mcp.InitializeRequest{Params: hello})
 	}
 	if err != nil {
-		err = s.explain(err)
+		err = s.explain(w.blameProbe(err))
 		s.close()
 		return nil, err
 	}

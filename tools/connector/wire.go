@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -20,6 +21,8 @@ type exchange struct {
 	arguments json.RawMessage
 	call      *call
 	stream    verbatim
+	// For a list: the cursor is the empty string, which mcp-go would leave out.
+	blankCursor bool
 
 	// claimed is set by the HTTP request that carries the message. Later ones in
 	// the same context only resume its stream or answer the server.
@@ -58,9 +61,11 @@ func callerOf(ctx context.Context) auth.Learner {
 type wire struct {
 	transport.HTTPConnection
 	answer func(context.Context, transport.JSONRPCRequest) *transport.JSONRPCResponse
+	// probe is server/discover, whose failure mcp-go forgets when it falls back to initialize.
+	probe *exchange
 }
 
-func (w wire) Start(ctx context.Context) error {
+func (w *wire) Start(ctx context.Context) error {
 	if _, sse := w.HTTPConnection.(*transport.SSE); !sse {
 		return w.HTTPConnection.Start(ctx) // sends nothing yet
 	}
@@ -68,14 +73,20 @@ func (w wire) Start(ctx context.Context) error {
 	return e.blame(w.HTTPConnection.Start(ctx))
 }
 
-func (w wire) SendNotification(ctx context.Context, note mcp.JSONRPCNotification) error {
+func (w *wire) SendNotification(ctx context.Context, note mcp.JSONRPCNotification) error {
 	ctx, e := follow(ctx)
 	return e.blame(w.HTTPConnection.SendNotification(ctx, note))
 }
 
-func (w wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+func (w *wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	ctx, e := follow(ctx)
 	e.id = request.ID
+	if request.Method == string(mcp.MethodServerDiscover) {
+		w.probe = e
+	}
+	if params, ok := request.Params.(map[string]json.RawMessage); ok && e.blankCursor {
+		params["cursor"] = json.RawMessage(`""`)
+	}
 	response, err := w.HTTPConnection.SendRequest(ctx, request)
 	if err != nil {
 		return nil, e.blame(err)
@@ -96,8 +107,19 @@ func (w wire) SendRequest(ctx context.Context, request transport.JSONRPCRequest)
 	return response, nil
 }
 
+// blameProbe explains a failed handshake. A server that has only the stateless revisions
+// refuses initialize whatever is wrong, so what it said to the probe is the real cause.
+func (w *wire) blameProbe(err error) error {
+	if e := w.probe; e != nil && hasStatus(err, http.StatusBadRequest, http.StatusNotFound) {
+		if e.status >= http.StatusInternalServerError || slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, e.status) {
+			return e.blame(err)
+		}
+	}
+	return err
+}
+
 // SetRequestHandler lets the client answer the server's pings, where the transport delivers them. Questions go to answer.
-func (w wire) SetRequestHandler(handler transport.RequestHandler) {
+func (w *wire) SetRequestHandler(handler transport.RequestHandler) {
 	if both, ok := w.HTTPConnection.(transport.BidirectionalInterface); ok {
 		both.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 			if request.Method == string(mcp.MethodElicitationCreate) {

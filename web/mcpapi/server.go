@@ -134,7 +134,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) error {
 	case mcp.MethodToolsList:
 		page, err := x.listTools(ctx)
 		if err != nil {
-			return x.refuse(mcp.INVALID_PARAMS, err.Error())
+			return x.refuse(http.StatusBadRequest, mcp.INVALID_PARAMS, err.Error())
 		}
 		hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) { *result = page })
 	case mcp.MethodToolsCall:
@@ -146,7 +146,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 	case mcp.MethodSubscriptionsListen:
-		return x.refuse(mcp.METHOD_NOT_FOUND, "this server announces no changes; list the tools again instead")
+		return x.refuse(http.StatusNotFound, mcp.METHOD_NOT_FOUND, "this server announces no changes; list the tools again instead")
 	}
 	w.Header().Set("Access-Control-Expose-Headers", server.HeaderKeySessionID)
 	// The token and the check of Origin do the work of mcp-go's check of Host, which would refuse a proxy on loopback.
@@ -158,8 +158,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) error {
 // quiet drops what mcp-go has to say, which is of clients that misbehave or leave.
 var quiet = slog.New(slog.DiscardHandler)
 
-func (x *exchange) refuse(code int, message string) error {
+// refuse uses status only from 2026-07-28 on. To an older client, 404 means that its session is gone.
+func (x *exchange) refuse(status, code int, message string) error {
 	x.stream.Header().Set("Content-Type", "application/json")
+	if mcp.IsModernProtocol(x.header.Get(mcp.HeaderProtocolVersion)) {
+		x.stream.WriteHeader(status)
+	}
 	_ = json.NewEncoder(x.stream).Encode(mcp.NewJSONRPCError(x.ID, code, message, nil)) // the client may have left
 	return nil
 }

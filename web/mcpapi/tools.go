@@ -14,6 +14,7 @@ import (
 
 	"github.com/sayso-voice/sayso/approval"
 	"github.com/sayso-voice/sayso/internal/llm"
+	"github.com/sayso-voice/sayso/internal/toolschema"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/tools"
 )
@@ -73,7 +74,7 @@ func (x *exchange) listTools(ctx context.Context) (page mcp.ListToolsResult, _ e
 			break
 		}
 		if seen[o.Name] = true; len(seen) > first {
-			page.Tools = append(page.Tools, o.definition())
+			page.Tools = append(page.Tools, mcp.NewToolWithRawSchema(o.Name, o.Description, toolschema.ForMCP(o.Schema)))
 		}
 	}
 	return page, nil
@@ -86,14 +87,11 @@ func (x *exchange) findTool(ctx context.Context, name string) (_ server.ServerTo
 	}
 	for o := range x.offers(ctx) {
 		if o.Name == name {
-			return server.ServerTool{Tool: o.definition(), Handler: x.handler(o.run)}, true
+			// The gate checks the arguments. mcp-go needs no schema for a call, and panics on some.
+			return server.ServerTool{Tool: mcp.NewTool(name), Handler: x.handler(o.run)}, true
 		}
 	}
 	return server.ServerTool{}, false
-}
-
-func (o offer) definition() mcp.Tool {
-	return mcp.NewToolWithRawSchema(o.Name, o.Description, forClients(o.Schema))
 }
 
 // run takes a call through the gate. It has no thread, so no grant can stand in for a card.

@@ -105,7 +105,7 @@ type Message struct {
 		Name      string
 		Arguments json.RawMessage
 		RequestID json.RawMessage
-		Cursor    string
+		Cursor    *string
 	}
 }
 

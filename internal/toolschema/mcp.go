@@ -1,4 +1,4 @@
-package mcpapi
+package toolschema
 
 import (
 	"bytes"
@@ -8,11 +8,12 @@ import (
 // spelledOut is the long form of each boolean schema.
 var spelledOut = map[string]json.RawMessage{"true": []byte(`{}`), "false": []byte(`{"not":{}}`)}
 
-// forClients returns schema itself, unless the official client would refuse a whole
+// ForMCP returns a schema for MCP clients that allows the same arguments. It is
+// schema itself, unless that asks for headers or the official client would refuse a whole
 // list of tools for it: that wants the type "object", and an object for each property.
-// What it then returns allows the same arguments.
-func forClients(schema json.RawMessage) json.RawMessage {
+func ForMCP(schema json.RawMessage) json.RawMessage {
 	const object = `"object"`
+	schema = withoutHeaders(schema)
 	var keywords, properties map[string]json.RawMessage
 	if json.Unmarshal(schema, &keywords) != nil || keywords == nil {
 		return schema
@@ -41,4 +42,19 @@ func forClients(schema json.RawMessage) json.RawMessage {
 		schema, _ = json.Marshal(keywords)
 	}
 	return schema
+}
+
+// withoutHeaders drops the marks that have arguments copied into HTTP headers. They are for the
+// gateways of the tool's own server, and a client must leave out a tool that has an invalid one.
+func withoutHeaders(schema json.RawMessage) json.RawMessage {
+	const mark = "x-mcp-header"
+	if !bytes.Contains(schema, []byte(mark)) {
+		return schema
+	}
+	root, err := parse(schema)
+	if err != nil {
+		return schema
+	}
+	walk(root, func(n node) { delete(n, mark) })
+	return encode(root)
 }
