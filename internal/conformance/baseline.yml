@@ -2,4 +2,7 @@
 client:
   - auth/client-credentials-basic
   - auth/client-credentials-jwt
-  - auth/cross-app-access-complete-flow
+  - auth/dpop
+  - auth/dpop-nonce
+  - auth/enterprise-managed-authorization
+  - auth/wif-jwt-bearer

@@ -33,6 +33,17 @@ var (
 type driver struct {
 	service *outbound.Service
 	target  outbound.Target
+	given   scenario
+}
+
+// scenario is what the suite tells its client. Most scenarios tell nothing.
+type scenario struct {
+	ID        string `json:"client_id"`
+	Secret    string `json:"client_secret"`
+	ToolCalls []struct {
+		Name      string
+		Arguments json.RawMessage
+	}
 }
 
 func (d *driver) Targets(string) []outbound.Target { return []outbound.Target{d.target} }
@@ -65,10 +76,11 @@ func run(address string) error {
 	d.service = outbound.New(outbound.Options{DB: db, Vault: secrets,
 		Guard: netguard.New([]netip.Prefix{netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("::1/128")})})
 	d.service.Connectors = d
+	_ = json.Unmarshal([]byte(os.Getenv("MCP_CONFORMANCE_CONTEXT")), &d.given)
 
 	for range 5 { // a patient learner: it is the client that must stop asking
 		err = d.callTools(ctx)
-		if cause := outbound.CauseOf(err); cause != "oauth_required" && (cause != "unauthorized" || d.target.OAuth.Mode != "") {
+		if cause := outbound.CauseOf(err); cause != "oauth_required" && cause != "unauthorized" {
 			break
 		}
 		if err = d.connect(ctx); err != nil {
@@ -88,9 +100,15 @@ func (d *driver) callTools(ctx context.Context) error {
 		return err
 	}
 	list, err := source.Tools(ctx)
+	arguments := map[string]json.RawMessage{"add_numbers": json.RawMessage(`{"a":5,"b":3}`)}
+	for _, call := range d.given.ToolCalls {
+		arguments[call.Name] = call.Arguments
+	}
 	for _, tool := range list {
-		arguments := map[string]json.RawMessage{"add_numbers": json.RawMessage(`{"a":5,"b":3}`)}[tool.Name]
-		_, failure := source.Run(ctx, tools.Request{Learner: learner, Tool: tool.Name, Arguments: arguments, Commit: func() error { return nil }, Ask: submit})
+		if tool.Name == "json_schema_2020_12_tool" {
+			arguments["json_schema_echo"] = fmt.Appendf(nil, `{"schema":%s}`, tool.Schema)
+		}
+		_, failure := source.Run(ctx, tools.Request{Learner: learner, Tool: tool.Name, Arguments: arguments[tool.Name], Commit: func() error { return nil }, Ask: submit})
 		err = errors.Join(err, failure)
 	}
 	return err
@@ -108,12 +126,7 @@ func submit(_ context.Context, question approval.Question) (approval.Approval, e
 
 // connect switches OAuth on, and is the browser: the suite's servers consent at once.
 func (d *driver) connect(ctx context.Context) error {
-	var given struct {
-		ID     string `json:"client_id"`
-		Secret string `json:"client_secret"`
-	}
-	_ = json.Unmarshal([]byte(os.Getenv("MCP_CONFORMANCE_CONTEXT")), &given) // most scenarios have none
-	d.target.OAuth = outbound.OAuth{Mode: outbound.PerLearner, ClientID: given.ID, ClientSecret: given.Secret}
+	d.target.OAuth = outbound.OAuth{Mode: outbound.PerLearner, ClientID: d.given.ID, ClientSecret: d.given.Secret}
 	started, err := d.service.Connect(ctx, d.target, learner, "", home)
 	if err != nil {
 		return err

@@ -6,7 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -22,6 +25,17 @@ type client struct {
 	Secret    string `json:"client_secret"`
 	Method    string `json:"token_endpoint_auth_method"`
 	ExpiresAt int64  `json:"client_secret_expires_at"`
+	// Asked is the scopes that it was registered with, whatever the server made of them.
+	Asked []string `json:"sayso_asked,omitempty"`
+}
+
+// serves reports whether a registration will do for a flow that asks for scopes.
+func (c client) serves(scopes []string) bool {
+	return (c.ExpiresAt == 0 || time.Now().Add(FlowLifetime).Unix() < c.ExpiresAt) && !reachesBeyond(scopes, c.Asked)
+}
+
+func reachesBeyond(scopes, held []string) bool {
+	return slices.ContainsFunc(scopes, func(scope string) bool { return !slices.Contains(held, scope) })
 }
 
 // style is never left for the library to detect, which it does by sending a code twice.
@@ -40,6 +54,21 @@ type ClientMetadata struct {
 	GrantTypes    []string `json:"grant_types"`
 	ResponseTypes []string `json:"response_types"`
 	Method        string   `json:"token_endpoint_auth_method"`
+}
+
+// registration is what RFC 7591 is sent. Some servers grant no scope that it does not name.
+type registration struct {
+	ClientMetadata
+	Kind  string `json:"application_type"`
+	Scope string `json:"scope,omitempty"`
+}
+
+// kind is what OpenID Connect calls the application. Only a native one may redirect to loopback.
+func (h Home) kind() string {
+	if back, err := url.Parse(h.RedirectURL); err == nil && (back.Hostname() == "localhost" || net.ParseIP(back.Hostname()).IsLoopback()) {
+		return "native"
+	}
+	return "web"
 }
 
 // Home is how authorization servers and browsers reach Sayso.
@@ -68,7 +97,7 @@ func clientContext(server Server) string {
 }
 
 // clientFor returns the admin's client, or else a URL as id, or else a registration, which is kept.
-func (s *Service) clientFor(ctx context.Context, server Server, issuer issuerMetadata, home Home) (c client, err error) {
+func (s *Service) clientFor(ctx context.Context, server Server, issuer issuerMetadata, home Home, scopes []string) (c client, err error) {
 	type row struct{ issuer, redirectURL, sealed string }
 	known, err := store.First(store.All(ctx, s.DB, func(r *row) []any { return []any{&r.issuer, &r.redirectURL, &r.sealed} },
 		`SELECT issuer, redirect_url, sealed FROM oauth_clients WHERE workspace = $1 AND server = $2`, server.Workspace, server.key()))
@@ -83,11 +112,10 @@ func (s *Service) clientFor(ctx context.Context, server Server, issuer issuerMet
 		c = client{ID: server.ClientID, Secret: server.ClientSecret, Method: issuer.method(authBasic, authPost)}
 	case issuer.TakesURLClients && home.MetadataURL != "":
 		return client{ID: home.MetadataURL}, nil
-	case known.issuer == issuer.Issuer && known.redirectURL == home.RedirectURL && s.unseal(clientContext(server), known.sealed, &c) == nil &&
-		(c.ExpiresAt == 0 || time.Now().Add(FlowLifetime).Unix() < c.ExpiresAt):
+	case known.issuer == issuer.Issuer && known.redirectURL == home.RedirectURL && s.unseal(clientContext(server), known.sealed, &c) == nil && c.serves(scopes):
 		return c, nil
 	default:
-		if c, err = s.register(ctx, issuer, home); err != nil {
+		if c, err = s.register(ctx, issuer, home, scopes); err != nil {
 			return c, err
 		}
 		kept = c
@@ -97,18 +125,18 @@ func (s *Service) clientFor(ctx context.Context, server Server, issuer issuerMet
 		server.Workspace, server.key(), issuer.Issuer, home.RedirectURL, s.seal(clientContext(server), kept))
 }
 
-func (s *Service) register(ctx context.Context, issuer issuerMetadata, home Home) (c client, err error) {
+func (s *Service) register(ctx context.Context, issuer issuerMetadata, home Home, scopes []string) (c client, err error) {
 	const advice = "register one with the redirect URL %s and enter its id"
 	if issuer.Registration == "" {
 		return c, unusable("the authorization server does not register clients by itself; "+advice, home.RedirectURL)
 	}
-	request := home.Metadata()
+	request := registration{ClientMetadata: home.Metadata(), Kind: home.kind(), Scope: strings.Join(scopes, " ")}
 	request.ID, request.Method = "", issuer.method(authBasic, authPost, authNone)
 	body, _ := json.Marshal(request)
 	if err := s.fetch(ctx, issuer.Registration, bytes.NewReader(body), &c); err != nil || c.ID == "" {
 		return c, unusable("the server may not use OAuth, for no client could be registered (%s); if it does, "+advice, describe(err), home.RedirectURL)
 	}
-	if c.Method = cmp.Or(c.Method, request.Method); c.Method == authNone {
+	if c.Asked, c.Method = scopes, cmp.Or(c.Method, request.Method); c.Method == authNone {
 		c.Secret = ""
 	}
 	return c, nil

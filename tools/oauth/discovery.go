@@ -22,10 +22,12 @@ type Challenge struct {
 
 var parameter = regexp.MustCompile(`([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))`)
 
+var quotedPair = regexp.MustCompile(`\\(.)`)
+
 // ChallengeOf reads a refusal's headers.
 func ChallengeOf(header http.Header) (c Challenge) {
 	for _, match := range parameter.FindAllStringSubmatch(strings.Join(header.Values("WWW-Authenticate"), ","), -1) {
-		switch value := match[2] + match[3]; strings.ToLower(match[1]) {
+		switch value := quotedPair.ReplaceAllString(match[2], "$1") + match[3]; strings.ToLower(match[1]) {
 		case "resource_metadata":
 			c.Metadata = value
 		case "error":
@@ -50,6 +52,7 @@ type issuerMetadata struct {
 	Authorization   string   `json:"authorization_endpoint"`
 	Token           string   `json:"token_endpoint"`
 	Registration    string   `json:"registration_endpoint"`
+	Revocation      string   `json:"revocation_endpoint"`
 	Scopes          []string `json:"scopes_supported"`
 	PKCE            []string `json:"code_challenge_methods_supported"`
 	AuthMethods     []string `json:"token_endpoint_auth_methods_supported"`
@@ -107,8 +110,8 @@ func (s *Service) discoverIssuer(ctx context.Context, address string, mayGuess b
 	case !found:
 		return issuer, unusable("the authorization server publishes no metadata")
 	}
-	// Only the origin is compared: servers with tenants often give a path other than the one asked at.
-	if named, err := netguard.Parse(issuer.Issuer); err != nil || origin(named) != root {
+	// Otherwise one tenant of a host could pose as another. A guessed address has only its origin to go by.
+	if named, err := netguard.Parse(issuer.Issuer); err != nil || origin(named) != root || pathOf(named) != path && !mayGuess {
 		return issuer, unusable("the authorization server's metadata names another issuer")
 	}
 	if !slices.Contains(issuer.PKCE, "S256") {
@@ -140,6 +143,8 @@ func first[T any](ctx context.Context, s *Service, addresses ...string) (none T,
 	return none, false, nil
 }
 
+const offlineAccess = "offline_access"
+
 // scopesFor chooses what to ask for: the admin's list, or else the server's advice, plus what step-up has added.
 func scopesFor(server Server, challenge Challenge, resource resourceMetadata, issuer issuerMetadata, more []string) []string {
 	var scopes []string
@@ -150,8 +155,8 @@ func scopesFor(server Server, challenge Challenge, resource resourceMetadata, is
 	}
 	scopes = append(scopes, more...)
 	// Asked for alone, it would replace the server's default scopes.
-	if len(scopes) > 0 && slices.Contains(issuer.Scopes, "offline_access") {
-		scopes = append(scopes, "offline_access")
+	if len(scopes) > 0 && slices.Contains(issuer.Scopes, offlineAccess) {
+		scopes = append(scopes, offlineAccess)
 	}
 	slices.Sort(scopes)
 	return slices.Compact(scopes)

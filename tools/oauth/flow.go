@@ -56,22 +56,27 @@ func (s *Service) Start(ctx context.Context, start Start) (Started, error) {
 	if err != nil {
 		return Started{}, err
 	}
-	client, err := s.clientFor(ctx, start.Server, issuer, start.Home)
-	if err != nil {
-		return Started{}, err
-	}
 	var more []string
 	if held, err := s.load(ctx, start.Account); err == nil {
 		more = slices.Concat(held.Scopes, strings.Fields(held.wanted)) // a step up must not lose what was granted
 	}
+	scopes := scopesFor(start.Server, start.Challenge, resource, issuer, more)
+	client, err := s.clientFor(ctx, start.Server, issuer, start.Home, scopes)
+	if err != nil {
+		return Started{}, err
+	}
 	f := flow{
-		Grant: grant{Client: client, TokenURL: issuer.Token, Resource: resource.Resource, Scopes: scopesFor(start.Server, start.Challenge, resource, issuer, more)},
+		Grant: grant{Client: client, TokenURL: issuer.Token, RevocationURL: issuer.Revocation, Resource: resource.Resource, Scopes: scopes},
 		User:  start.User, Name: start.Name, Issuer: issuer.Issuer, IssuerNamesItself: issuer.NamesItself,
 		RedirectURL: start.Home.RedirectURL, Verifier: oauth2.GenerateVerifier(), Proof: rand.Text(), StartToken: start.Token,
 	}
 	state, config := rand.Text(), f.config()
 	config.Endpoint.AuthURL = issuer.Authorization
-	address := config.AuthCodeURL(state, oauth2.S256ChallengeOption(f.Verifier), oauth2.SetAuthURLParam("resource", resource.Resource))
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(f.Verifier), oauth2.SetAuthURLParam("resource", resource.Resource)}
+	if slices.Contains(scopes, offlineAccess) { // OpenID Connect ignores that scope unless consent is asked for
+		options = append(options, oauth2.SetAuthURLParam("prompt", "consent"))
+	}
+	address := config.AuthCodeURL(state, options...)
 
 	now := store.Now()
 	if err := s.exec(ctx, `DELETE FROM oauth_flows WHERE expires_at < $1`, now.UnixMicro()); err != nil {

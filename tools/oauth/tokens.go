@@ -16,8 +16,6 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/sayso-voice/sayso/internal/audit"
-	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/tools/connector"
 )
@@ -34,6 +32,7 @@ type grant struct {
 	Access, Refresh    string
 	Client             client
 	TokenURL, Resource string
+	RevocationURL      string
 	Scopes             []string
 }
 
@@ -120,15 +119,13 @@ func (s *Service) refresh(ctx context.Context, a Account) (held, error) {
 	if h.Refresh == "" {
 		return h, ErrNotConnected
 	}
-	if a.ClientID != "" {
-		h.Client.Secret = a.ClientSecret // the admin may have entered a new one
-	}
+	h.Client = a.current(h.Client)
 	// The library's own refresh cannot name the resource. This type lets the grant be replaced.
 	request := clientcredentials.Config{ClientID: h.Client.ID, ClientSecret: h.Client.Secret, TokenURL: h.TokenURL, AuthStyle: h.Client.style(),
 		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {h.Refresh}, "resource": {h.Resource}}}
 	token, err := request.Token(s.forLibrary(ctx))
 	switch unregistered := a.ClientID == "" && refusedWith(err, "invalid_client"); {
-	case unregistered, refusedWith(err, "invalid_grant"):
+	case unregistered, refusedWith(err, "invalid_grant"), refusedWith(err, "unauthorized_client"):
 		if unregistered {
 			_ = s.forgetClient(ctx, a.Workspace, a.key()) // failing that, Finish does it
 		}
@@ -148,6 +145,14 @@ func (s *Service) refresh(ctx context.Context, a Account) (held, error) {
 	return h, err
 }
 
+// current returns a connection's client with the secret that the admin has entered since.
+func (a Account) current(c client) client {
+	if a.ClientID != "" {
+		c.Secret = a.ClientSecret
+	}
+	return c
+}
+
 func refusedWith(err error, code string) bool {
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
 	return ok && refusal.ErrorCode == code
@@ -164,7 +169,7 @@ func (s *Service) Refused(ctx context.Context, a Account, access string, respons
 		const mostScopes = 100
 		wanted := append(strings.Fields(h.wanted), challenge.Scopes...)
 		slices.Sort(wanted)
-		if wanted = slices.Compact(wanted); len(wanted) > mostScopes || !slices.ContainsFunc(challenge.Scopes, func(scope string) bool { return !slices.Contains(h.Scopes, scope) }) {
+		if wanted = slices.Compact(wanted); len(wanted) > mostScopes || !reachesBeyond(challenge.Scopes, h.Scopes) {
 			return nil // it was all asked for already, so asking again would go round in circles
 		}
 		return cmp.Or(s.update(ctx, a, h, `wanted = $5`, strings.Join(wanted, " ")), ErrMoreScope)
@@ -174,31 +179,6 @@ func (s *Service) Refused(ctx context.Context, a Account, access string, respons
 	}
 	if err = s.update(ctx, a, h, `renew_at = 0`); err == nil && h.Refresh == "" {
 		return ErrNotConnected
-	}
-	return err
-}
-
-// Disconnect forgets an account's tokens.
-func (s *Service) Disconnect(ctx context.Context, actor auth.Learner, a Account, name string) error {
-	return s.DB.WriteFor(ctx, writes, func(ctx context.Context, tx *store.Tx) error {
-		n, err := tx.Change(ctx, `DELETE FROM oauth_grants`+ofAccount, a.Workspace, a.key(), a.User)
-		if err != nil || n == 0 {
-			return err
-		}
-		return audit.Record(ctx, tx, actor, "connection.delete", name, map[string]any{"shared": a.User == ""})
-	})
-}
-
-// Prune forgets the tokens of servers that are not among those kept. It spares
-// those under a day old, which may be for a connector that is yet to be saved.
-func (s *Service) Prune(ctx context.Context, workspace string, kept []Server) error {
-	before := store.Now().Add(-24 * time.Hour).UnixMicro()
-	keys, err := store.Texts(ctx, s.DB,
-		`SELECT DISTINCT server FROM oauth_grants WHERE workspace = $1 AND created_at < $2`, workspace, before)
-	for _, key := range keys {
-		if !slices.ContainsFunc(kept, func(server Server) bool { return server.key() == key }) {
-			err = errors.Join(err, s.exec(ctx, `DELETE FROM oauth_grants WHERE workspace = $1 AND server = $2 AND created_at < $3`, workspace, key, before))
-		}
 	}
 	return err
 }

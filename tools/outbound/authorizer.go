@@ -113,7 +113,7 @@ func (a *authorizer) Refused(request *http.Request, response *http.Response) err
 	ctx, token := request.Context(), strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")
 	err := a.service.oauth.Refused(ctx, a.target.account(a.holder), token, response)
 	if err == nil && response.StatusCode == http.StatusUnauthorized {
-		return &connector.RefusalError{Cause: "unauthorized", Message: "the server refused the OAuth token (HTTP 401); the next request will use a renewed one"}
+		return &connector.RefusalError{Cause: "unauthorized", Message: "the server refused the OAuth token (HTTP 401); the next request will use a renewed one, and if that fails too the account must be connected again"}
 	}
 	return a.explain(ctx, err)
 }

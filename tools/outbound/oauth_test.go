@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -81,7 +82,9 @@ func TestEachLearnerHasTheirOwnAccountAndStepsUp(t *testing.T) {
 		r.call(source, ada, "write")
 		r.call(source, ada, "read")
 
+		held := issuer.Live("ada")
 		r.ok(r.Disconnect(r.Context(), ada, target.ID))
+		r.equal(issuer.Live("ada"), held-2)
 		r.equal(r.connection(ada).Connected, false)
 		r.equal(outbound.CauseOf(second(r.run(source, ada, "read", `{}`))), "oauth_required")
 		r.call(source, bob, "read")
@@ -228,11 +231,36 @@ func TestMetadataThatCannotBeTrusted(t *testing.T) {
 		}
 
 		issuer, target := r.protected(outbound.Shared)
+		issuer.Edit = func(document map[string]any) { document["issuer"] = strings.Replace(target.URL, "/mcp", "/tenant", 1) }
+		r.fails(second(r.Connect(r.Context(), target, admin, "token", home)), "another issuer")
+
+		issuer, target = r.protected(outbound.Shared)
 		issuer.Clients["by-hand"] = "the-client-secret"
 		target.OAuth.ClientID, target.OAuth.ClientSecret = "by-hand", "the-client-secret"
 		r.connect(target, admin)
 		another := r.network.Serve(r, oauthtest.New(nil))
 		issuer.Edit = func(document map[string]any) { document["authorization_servers"] = []string{"http://" + another} }
 		r.fails(second(r.Connect(r.Context(), target, admin, "token", home)), "secret is withheld")
+	})
+}
+
+func TestASaysoOnLoopbackRegistersAsANativeApplication(t *testing.T) {
+	onFakeClock(t, func(r *rig) {
+		_, target := r.protected(outbound.Shared)
+		r.ok(second(r.Connect(r.Context(), target, admin, "token", oauth.Home{RedirectURL: "http://127.0.0.1:8080/callback"})))
+	})
+}
+
+// A quoted value comes back as it was, and nothing inside one is taken for a parameter.
+func FuzzChallenge(f *testing.F) {
+	f.Add(`https://a.example/x?y="z"\`, "read write", `no, error="invalid_token", scope=admin`)
+	f.Fuzz(func(t *testing.T, metadata, scope, description string) {
+		oauth.ChallengeOf(http.Header{"Www-Authenticate": {description}})
+		quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `/`, `\/`).Replace
+		got := oauth.ChallengeOf(http.Header{"Www-Authenticate": {"Negotiate YQ==",
+			`Bearer Scope = "` + quote(scope) + `", resource_metadata="` + quote(metadata) + `",error=insufficient_scope, error_description="` + quote(description) + `"`}})
+		if got.Metadata != metadata || got.Error != "insufficient_scope" || !slices.Equal(got.Scopes, strings.Fields(scope)) {
+			t.Errorf("got %q", got)
+		}
 	})
 }

@@ -32,12 +32,13 @@ type Server struct {
 	// Edit changes a metadata document before it is served.
 	Edit func(document map[string]any)
 
-	resource  http.Handler
-	mu        sync.Mutex
-	issued    map[string]grant // by code, access token or refresh token
-	secrets   []string
-	refreshes int
-	down      bool
+	resource   http.Handler
+	mu         sync.Mutex
+	issued     map[string]grant    // by code, access token or refresh token
+	registered map[string][]string // the scopes that each client which registered itself may have
+	secrets    []string
+	refreshes  int
+	down       bool
 }
 
 type grant struct {
@@ -48,7 +49,7 @@ type grant struct {
 
 // New protects resource.
 func New(resource http.Handler) *Server {
-	return &Server{resource: resource, Clients: map[string]string{}, issued: map[string]grant{}}
+	return &Server{resource: resource, Clients: map[string]string{}, issued: map[string]grant{}, registered: map[string][]string{}}
 }
 
 // Secrets returns every code, token and client secret made so far.
@@ -63,6 +64,18 @@ func (s *Server) Refreshes() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.refreshes
+}
+
+// Live counts the access and refresh tokens that an account holds.
+func (s *Server) Live(account string) (n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, g := range s.issued {
+		if g.account == account {
+			n++
+		}
+	}
+	return n
 }
 
 // Revoke ends everything of a kind: "access" or "refresh".
@@ -123,15 +136,25 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, root string) (in
 		return http.StatusOK, map[string]any{"resource": root + "/mcp", "authorization_servers": []string{root}}
 	case "/.well-known/oauth-authorization-server":
 		return http.StatusOK, map[string]any{"issuer": root, "authorization_endpoint": root + "/authorize", "token_endpoint": root + "/token",
-			"registration_endpoint": root + "/register", "code_challenge_methods_supported": []string{"S256"}, "authorization_response_iss_parameter_supported": true}
+			"registration_endpoint": root + "/register", "revocation_endpoint": root + "/revoke", "scopes_supported": []string{"offline_access"},
+			"code_challenge_methods_supported": []string{"S256"}, "authorization_response_iss_parameter_supported": true}
 	case "/register":
-		id := rand.Text()
-		s.Clients[id] = s.issue("client", grant{})
-		return http.StatusCreated, map[string]any{"client_id": id, "client_secret": s.Clients[id]}
+		return s.register(r)
+	case "/revoke":
+		if id, secret, _ := r.BasicAuth(); secret == "" || s.Clients[id] != secret {
+			return http.StatusUnauthorized, nil
+		}
+		revoked := s.issued[r.FormValue("token")].request.Get("state")
+		maps.DeleteFunc(s.issued, func(_ string, g grant) bool { return g.request.Get("state") == revoked })
+		return http.StatusOK, nil
 	case "/authorize":
 		q := r.URL.Query()
 		if s.Clients[q.Get("client_id")] == "" || q.Get("code_challenge_method") != "S256" || q.Get("resource") != root+"/mcp" {
 			return http.StatusBadRequest, nil
+		}
+		allowed, limited := s.registered[q.Get("client_id")]
+		if limited && slices.ContainsFunc(strings.Fields(q.Get("scope")), func(scope string) bool { return !slices.Contains(allowed, scope) }) {
+			return http.StatusBadRequest, map[string]any{"error": "invalid_scope"}
 		}
 		back := url.Values{"code": {s.issue("code", grant{account: q.Get("account"), request: q})}, "state": q["state"], "iss": {root}}
 		w.Header().Set("Location", q.Get("redirect_uri")+"?"+back.Encode())
@@ -140,6 +163,21 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, root string) (in
 		return s.token(r)
 	}
 	return http.StatusNotFound, nil
+}
+
+func (s *Server) register(r *http.Request) (int, map[string]any) {
+	var client struct {
+		Scope     string
+		Kind      string   `json:"application_type"`
+		Redirects []string `json:"redirect_uris"`
+	}
+	if json.NewDecoder(r.Body).Decode(&client) != nil || len(client.Redirects) == 0 || client.Kind == "" ||
+		client.Kind != "native" && strings.HasPrefix(client.Redirects[0], "http://127.0.0.1") {
+		return http.StatusBadRequest, map[string]any{"error": "invalid_client_metadata"}
+	}
+	id := rand.Text()
+	s.Clients[id], s.registered[id] = s.issue("client", grant{}), strings.Fields(client.Scope)
+	return http.StatusCreated, map[string]any{"client_id": id, "client_secret": s.Clients[id]}
 }
 
 // token takes each code and refresh token once. Its refusals echo what it was sent.
@@ -166,7 +204,11 @@ func (s *Server) token(r *http.Request) (int, map[string]any) {
 	}
 	delete(s.issued, presented)
 	g.expires = time.Now().Add(Lifetime)
-	return http.StatusOK, map[string]any{"token_type": "Bearer", "access_token": s.issue("access", g), "refresh_token": s.issue("refresh", g), "expires_in": int(Lifetime.Seconds())}
+	tokens := map[string]any{"token_type": "Bearer", "access_token": s.issue("access", g), "expires_in": int(Lifetime.Seconds())}
+	if strings.Contains(g.request.Get("scope"), "offline_access") && g.request.Get("prompt") == "consent" { // OpenID Connect's rule
+		tokens["refresh_token"] = s.issue("refresh", g)
+	}
+	return http.StatusOK, tokens
 }
 
 func (s *Server) issue(kind string, g grant) string {
