@@ -90,6 +90,10 @@ func (o *OIDC) joinByDomain(ctx context.Context, tx *store.Tx, account string, w
 	if !slices.Contains(o.Domains, domain) || !o.accounts.Workspaces.HasWorkspace(o.Workspace) {
 		return nil
 	}
+	// Google verifies a personal account's address once, and the account keeps it after its owner has lost the mailbox.
+	if o.Issuer == "https://accounts.google.com" && who.HostedDomain == "" && domain != "gmail.com" {
+		return nil
+	}
 	barred, err := store.Texts(ctx, tx, `SELECT account FROM former_members WHERE workspace = $1 AND account IN (SELECT id FROM accounts WHERE id = $2 OR email = $3)
 		UNION SELECT account FROM members WHERE workspace = $1 AND account IN (SELECT id FROM accounts WHERE id = $2 OR email = $3)`, o.Workspace, account, who.Email)
 	if err != nil || len(barred) > 0 {

@@ -124,6 +124,9 @@ func (o *OIDC) Finish(ctx context.Context, ticket string, query url.Values) (Ses
 		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithExpirationRequired()); err != nil || f.State != query.Get("state") {
 		return SessionToken{}, fault.New(fault.Unauthorized, "the sign-in took too long, or did not begin in this browser at %s; try again", o.PublicURL)
 	}
+	if query.Has("iss") && query.Get("iss") != o.Issuer { // RFC 9207
+		return SessionToken{}, fault.New(fault.Unauthorized, "the answer is not from the provider that was asked")
+	}
 	switch refusal := query.Get("error"); refusal {
 	case "":
 	case "access_denied":
@@ -135,7 +138,7 @@ func (o *OIDC) Finish(ctx context.Context, ticket string, query url.Values) (Ses
 	if err != nil {
 		return SessionToken{}, o.failed(fault.Unauthorized, "the provider's answer was not accepted", err)
 	}
-	if who.Verified != true && who.Verified != "true" || checkEmail(&who.Email) != nil {
+	if verified := who.verified(); verified != true && verified != "true" || checkEmail(&who.Email) != nil {
 		return SessionToken{}, fault.New(fault.Forbidden, "the provider has not verified your email address")
 	}
 	if checkName("name", &who.Name) != nil {
@@ -151,6 +154,17 @@ type identity struct {
 	Verified any    `json:"email_verified"` // some providers send a string
 	Name     string `json:"name"`
 	Party    string `json:"azp"`
+
+	DomainVerified any    `json:"xms_edov"` // Microsoft Entra's claim in place of email_verified
+	HostedDomain   string `json:"hd"`       // Google's, for an account that an organisation manages
+}
+
+// verified is what the provider says of the address, or nil if it says nothing.
+func (who identity) verified() any {
+	if who.Verified == nil {
+		return who.DomainVerified
+	}
+	return who.Verified
 }
 
 func (o *OIDC) identify(ctx context.Context, f flow, code string) (who identity, _ error) {
@@ -172,9 +186,9 @@ func (o *OIDC) identify(ctx context.Context, f flow, code string) (who identity,
 		return who, err
 	case token.Nonce != f.Nonce:
 		return who, errors.New("the ID token has another sign-in's nonce")
-	case who.Subject == "" || who.Party != "" && who.Party != o.ClientID:
+	case who.Subject == "" || (who.Party != "" || len(token.Audience) > 1) && who.Party != o.ClientID:
 		return who, errors.New("the ID token has no subject, or was issued to another client")
-	case who.Email != "" && who.Verified != nil || provider.UserInfoEndpoint() == "":
+	case who.Email != "" && who.verified() != nil || provider.UserInfoEndpoint() == "":
 		return who, nil
 	}
 	// A provider may keep the address out of the ID token.

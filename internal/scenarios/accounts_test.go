@@ -223,11 +223,16 @@ func TestOpenIDConnect(t *testing.T) {
 		equal(s, "her id under a new address", in(visit("1", "ada.b@school.example", nil), start).ID, ada.ID)
 		equal(s, "her id by user info", in(oidctest.Visit{Token: form{"sub": "1"}, UserInfo: adaVisit.Token}, start).ID, ada.ID)
 
-		for _, forged := range []form{{"nonce": "other"}, {"aud": "other"}, {"azp": "other"}, {"iss": "http://other.example"}, {"exp": 1}, {"sub": ""}} {
+		for _, forged := range []form{{"nonce": "other"}, {"aud": "other"}, {"azp": "other"}, {"aud": []string{oidctest.ClientID, "other"}}, {"iss": "http://other.example"}, {"exp": 1}, {"sub": ""}} {
 			out(visit("1", ada.Email, forged), start, "not accepted")
 		}
 		out(oidctest.Visit{Token: adaVisit.Token, WrongKey: true}, start, "not accepted")
 		out(oidctest.Visit{Token: form{"sub": "2"}, UserInfo: adaVisit.Token}, start, "not accepted")
+		out(oidctest.Visit{Token: adaVisit.Token, Issuer: "http://other.example"}, start, "not from the provider")
+		in(visit("1", ada.Email, form{"aud": []string{oidctest.ClientID, "other"}, "azp": oidctest.ClientID}), start)
+		in(visit("1", ada.Email, form{"email_verified": nil, "xms_edov": true}), start)
+		out(visit("1", ada.Email, form{"email_verified": nil, "xms_edov": false}), start, "not verified")
+		out(visit("1", ada.Email, form{"email_verified": false, "xms_edov": true}), start, "not verified")
 		out(oidctest.Visit{Error: "access_denied"}, start, "cancelled")
 		out(visit("2", "eve@school.example", form{"email_verified": false}), start, "not verified")
 		out(visit("2", "eve@not-school.example", nil), start, "no workspace")

@@ -119,6 +119,10 @@ func TestLTILaunch(t *testing.T) {
 			maps.Copy(settings, changes)
 			s.asSiteAdmin(func() { s.do(http.MethodPut, "/v1/admin/lti-platforms/"+c.id, settings, nil) })
 		}
+		for trusted, level := range map[bool]string{true: "public", false: "name_only"} {
+			change(siteFields{"trust_email": trusted})
+			contains(s, "what Canvas is asked for", responseText(s.request(http.MethodGet, "/lti/"+c.id+"/canvas.json", "")), `"privacy_level":"`+level)
+		}
 		answer, kept := c.begin()
 		equal(s, "the status of a launch that is not finished yet", c.submit("launch", answer).StatusCode, http.StatusOK)
 		change(siteFields{"deployment_ids": []string{}})

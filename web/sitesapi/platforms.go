@@ -90,8 +90,13 @@ func (r routes) routePlatforms() {
 
 	api.Route(r.Router, http.StatusOK, http.MethodGet, "/lti/{id}/canvas.json", "The configuration of a Canvas developer key",
 		func(ctx context.Context, _ auth.Learner, in *api.ByID) (object, error) {
-			if _, err := r.sites.Find(ctx, sites.Platform, in.ID); err != nil {
+			site, err := r.sites.Find(ctx, sites.Platform, in.ID)
+			if err != nil {
 				return nil, err
+			}
+			privacy := "name_only" // Canvas need not send an address that would be dropped
+			if site.TrustEmail {
+				privacy = "public"
 			}
 			tool := addresses(ctx, in.ID)
 			launch, err := url.Parse(tool.LaunchURL)
@@ -105,7 +110,7 @@ func (r routes) routePlatforms() {
 			return object{
 				"title": "Sayso", "description": "A voice and text assistant that asks before it acts.",
 				"oidc_initiation_url": tool.LoginURL, "target_link_uri": tool.LaunchURL, "public_jwk_url": tool.JWKSURL, "scopes": []string{},
-				"extensions": []object{{"platform": "canvas.instructure.com", "domain": launch.Host, "privacy_level": "public",
+				"extensions": []object{{"platform": "canvas.instructure.com", "domain": launch.Host, "privacy_level": privacy,
 					"settings": object{"text": "Sayso", "placements": placements}}},
 			}, nil
 		})

@@ -2,6 +2,7 @@
 package oidctest
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -34,6 +35,7 @@ type Visit struct {
 	UserInfo Claims
 	WrongKey bool
 	Error    string
+	Issuer   string // the one that the redirect names, if not the provider
 }
 
 // Provider is an http.Handler whose issuer is http:// and its host.
@@ -84,7 +86,7 @@ func (p *Provider) answer(header http.Header, r *http.Request) (int, Claims) {
 		point, _ := p.key.PublicKey.Bytes()
 		return http.StatusOK, Claims{"keys": []Claims{{"kty": "EC", "crv": "P-256", "x": encode(point[1:33]), "y": encode(point[33:])}}}
 	case "GET /authorize":
-		return p.authorize(header, r.Form)
+		return p.authorize(issuer, header, r.Form)
 	case "POST /token":
 		return p.token(issuer, r)
 	case "GET /userinfo":
@@ -95,14 +97,14 @@ func (p *Provider) answer(header http.Header, r *http.Request) (int, Claims) {
 	return http.StatusBadRequest, Claims{"error": "invalid_request"}
 }
 
-func (p *Provider) authorize(header http.Header, q url.Values) (int, Claims) {
+func (p *Provider) authorize(issuer string, header http.Header, q url.Values) (int, Claims) {
 	scopes := strings.Fields(q.Get("scope"))
 	if q.Get("client_id") != ClientID || q.Get("redirect_uri") != p.redirectURL || q.Get("response_type") != "code" ||
 		!slices.Contains(scopes, "openid") || !slices.Contains(scopes, "email") ||
 		q.Get("code_challenge_method") != "S256" || q.Get("state") == "" || q.Get("nonce") == "" {
 		return http.StatusBadRequest, Claims{"error": "invalid_request"}
 	}
-	back := url.Values{"state": q["state"]}
+	back := url.Values{"state": q["state"], "iss": {cmp.Or(p.visit.Issuer, issuer)}}
 	if p.visit.Error != "" {
 		back.Set("error", p.visit.Error)
 	} else {
