@@ -1,0 +1,1 @@
+var e="sayso-audio";export{e as a};
