@@ -261,8 +261,8 @@ func (c *Call) resume(ctx context.Context) (conn *socket.Conn, err error) {
 }
 
 func refusedForGood(err error) bool {
-	problem, refused := errors.AsType[*ProblemError](err)
-	return refused && problem.Status < http.StatusInternalServerError && problem.Status != http.StatusTooManyRequests
+	status := Status(err)
+	return status != 0 && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
 }
 
 // read follows one socket, up to call.ended or a failure.

@@ -46,6 +46,14 @@ func (p *ProblemError) Error() string {
 	return fmt.Sprintf("%s (HTTP %d)", cmp.Or(p.Detail, p.Title, http.StatusText(p.Status)), p.Status)
 }
 
+// Status is the HTTP status of a refusal, and 0 for any other error.
+func Status(err error) int {
+	if problem, ok := errors.AsType[*ProblemError](err); ok {
+		return problem.Status
+	}
+	return 0
+}
+
 func newProblem(status int, body []byte) *ProblemError {
 	p := &ProblemError{Status: status}
 	_ = json.Unmarshal(body, p) // a proxy's error page has only its status to offer

@@ -7,9 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/pion/ice/v4"
-	"github.com/pion/interceptor"
-	"github.com/pion/logging"
 	"github.com/pion/rtp"
 	"github.com/pion/webrtc/v4"
 
@@ -29,39 +26,26 @@ type peer struct {
 	offer             string
 	connected, failed chan struct{}
 
-	conn    *webrtc.PeerConnection
+	conn    *Connection
 	fail    func()
 	mic     *webrtc.TrackLocalStaticRTP
 	encoder *media.Encoder
 	spoken  int           // frames
 	levelID atomic.Uint32 // zero unless the server takes levels
-
-	mu      sync.Mutex // orders the start of a worker with close
-	closed  bool
-	workers sync.WaitGroup
-}
-
-func newAPI() (*webrtc.API, error) {
-	settings := webrtc.SettingEngine{LoggerFactory: &logging.DefaultLoggerFactory{DefaultLogLevel: logging.LogLevelDisabled}}
-	settings.SetIncludeLoopbackCandidate(true)
-	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
-	settings.SetNetworkTypes([]webrtc.NetworkType{
-		webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6, webrtc.NetworkTypeTCP4, webrtc.NetworkTypeTCP6,
-	})
-	codecs, interceptors := &webrtc.MediaEngine{}, &interceptor.Registry{}
-	err := errors.Join(codecs.RegisterDefaultCodecs(), media.RegisterLevels(codecs), webrtc.ConfigureRTCPReports(interceptors))
-	return webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithMediaEngine(codecs), webrtc.WithInterceptorRegistry(interceptors)), err
 }
 
 func newPeer(relays []webrtc.ICEServer, hear func(pcm []int16, concealed bool)) (*peer, error) {
 	p := &peer{connected: make(chan struct{}), failed: make(chan struct{})}
-	api, apiErr := newAPI()
 	encoder, encoderErr := media.NewEncoder(Rate)
 	mic, err := webrtc.NewTrackLocalStaticRTP(webrtc.RTPCodecCapability{MimeType: webrtc.MimeTypeOpus}, "microphone", "client")
-	if err := errors.Join(apiErr, encoderErr, err); err != nil {
+	if err := errors.Join(encoderErr, err); err != nil {
 		return nil, err
 	}
-	if p.conn, err = api.NewPeerConnection(webrtc.Configuration{ICEServers: relays}); err != nil {
+	p.conn, err = NewConnection(ConnectionOptions{
+		Networks: []webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6, webrtc.NetworkTypeTCP4, webrtc.NetworkTypeTCP6},
+		Relays:   relays, Read: func(track *webrtc.TrackRemote) { listen(track, hear) },
+	})
+	if err != nil {
 		return nil, err
 	}
 	p.mic, p.encoder, p.fail = mic, encoder, sync.OnceFunc(func() { close(p.failed) })
@@ -73,21 +57,11 @@ func newPeer(relays []webrtc.ICEServer, hear func(pcm []int16, concealed bool)) 
 			p.fail()
 		}
 	})
-	p.conn.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) { p.start(func() { listen(track, hear) }) })
 	if err := p.makeOffer(); err != nil {
 		p.close()
 		return nil, err
 	}
 	return p, nil
-}
-
-// start runs work, which close waits for.
-func (p *peer) start(work func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.closed {
-		p.workers.Go(work)
-	}
 }
 
 // makeOffer does not wait for candidates: the server needs none.
@@ -110,7 +84,7 @@ func (p *peer) accept(answer string) {
 		p.fail()
 		return
 	}
-	p.start(func() {
+	p.conn.start(func() {
 		time.Sleep(udpHeadStart)
 		for _, line := range tcpCandidate.FindAllStringSubmatch(answer, -1) {
 			_ = p.conn.AddICECandidate(webrtc.ICECandidateInit{Candidate: line[1]}) // the other paths remain
@@ -164,13 +138,4 @@ func listen(track *webrtc.TrackRemote, hear func(pcm []int16, concealed bool)) {
 	}
 }
 
-func (p *peer) close() {
-	if p == nil {
-		return
-	}
-	p.mu.Lock()
-	p.closed = true
-	p.mu.Unlock()
-	_ = p.conn.GracefulClose()
-	p.workers.Wait()
-}
+func (p *peer) close() { _ = p.conn.Close() }

@@ -130,7 +130,7 @@ func (p *player) onEvent(ctx context.Context, event Event) {
 	}
 	p.decisions.Go(func() {
 		err := p.client.Decide(ctx, card.ID, decision)
-		if problem, ok := errors.AsType[*ProblemError](err); err == nil || ctx.Err() != nil || (ok && problem.Status == http.StatusConflict) {
+		if err == nil || ctx.Err() != nil || Status(err) == http.StatusConflict {
 			return // a card that ended first says so in its own event
 		}
 		select {

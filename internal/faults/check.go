@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -67,7 +66,6 @@ type evidence struct {
 
 // check returns the first few broken promises.
 func (e evidence) check() error {
-	const mostShown = 10
 	numbers := slices.Concat(slices.Collect(maps.Keys(e.operations)), slices.Collect(maps.Keys(e.runs)), slices.Collect(maps.Keys(e.final)))
 	slices.Sort(numbers)
 	var broken []error
@@ -76,10 +74,21 @@ func (e evidence) check() error {
 			broken = append(broken, fmt.Errorf("card %d: %s: %+v after %s", n, flaw, e.final[n], describe(e.timeline(n))))
 		}
 	}
-	if len(broken) > mostShown {
-		broken = append(broken[:mostShown], fmt.Errorf("and %d more", len(broken)-mostShown))
+	return fleet.FirstFew(broken)
+}
+
+// tested fails if few approved tools ran: a server that runs none, and gives a reason each time, breaks no promise.
+func (e evidence) tested() error {
+	approvals := 0
+	for _, card := range e.final {
+		if card.State == approved {
+			approvals++
+		}
 	}
-	return errors.Join(broken...)
+	if 4*len(e.runs) <= approvals {
+		return fmt.Errorf("only %d of %d approved tools ran, so too little was tested", len(e.runs), approvals)
+	}
+	return nil
 }
 
 func (e evidence) flaw(n int64) string {

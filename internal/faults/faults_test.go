@@ -25,6 +25,19 @@ func TestShortRun(t *testing.T) {
 	}
 }
 
+func TestRunInWhichFewToolsRanFails(t *testing.T) {
+	e := evidence{final: map[int64]fleet.Card{}, runs: map[int64][]time.Time{}}
+	if e.tested() == nil {
+		t.Error("a run with no cards passed")
+	}
+	e.runs[0] = []time.Time{epoch}
+	for n := range int64(4) {
+		if e.final[n] = (fleet.Card{State: approved}); (e.tested() == nil) != (n < 3) {
+			t.Errorf("with one run of %d approvals: %v", n+1, e.tested())
+		}
+	}
+}
+
 func TestCheckerTellsBadHistoriesFromGood(t *testing.T) {
 	type ops = []porcupine.Operation
 	op := func(from, to int64, action, outcome string) porcupine.Operation {

@@ -47,13 +47,6 @@ func (h *history) cards() int {
 	return len(h.operations)
 }
 
-func status(err error) int {
-	if problem, ok := errors.AsType[*client.ProblemError](err); ok {
-		return problem.Status
-	}
-	return 0
-}
-
 // decide reports whether the server said what became of the decision.
 func (h *history) decide(ctx context.Context, learner *client.Client, card fleet.Card, decision string) bool {
 	ctx, cancel := context.WithTimeout(ctx, requestTime)
@@ -62,9 +55,9 @@ func (h *history) decide(ctx context.Context, learner *client.Client, card fleet
 	switch err := learner.Decide(ctx, card.ID, decision); {
 	case err == nil:
 		outcome = accepted
-	case status(err) == http.StatusConflict:
+	case client.Status(err) == http.StatusConflict:
 		outcome = late
-	case status(err) == http.StatusNotFound:
+	case client.Status(err) == http.StatusNotFound:
 		outcome = missing
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return false // it reached nobody
@@ -79,7 +72,7 @@ func (h *history) read(ctx context.Context, learner *client.Client, card fleet.C
 	defer cancel()
 	began := time.Now()
 	var now fleet.Card
-	if err := learner.Do(ctx, http.MethodGet, "/v1/approvals/"+card.ID, nil, &now); status(err) == http.StatusNotFound {
+	if err := learner.Do(ctx, http.MethodGet, "/v1/approvals/"+card.ID, nil, &now); client.Status(err) == http.StatusNotFound {
 		now.State = missing
 	} else if err != nil {
 		return ""

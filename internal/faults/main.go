@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -27,6 +28,13 @@ type options struct {
 	Faults    []string      `default:"kill,kill,kill-without-redis,freeze,stall,redis,postgres,postgres-crash" enum:"kill,kill-without-redis,freeze,stall,redis,postgres,postgres-crash" help:"Each happens at least once."`
 	Calls     int           `default:"50" help:"How many are live during the rolling restart. 0 leaves it out."`
 	Drain     time.Duration `default:"8s" help:"The nodes' grace period."`
+}
+
+func (o options) Validate() error {
+	if o.Approvals <= 0 && o.Calls <= 0 {
+		return errors.New("with no approvals and no calls, nothing would be tested")
+	}
+	return nil
 }
 
 func main() {
@@ -84,7 +92,6 @@ type dice struct{ *rand.Rand }
 
 func (t *trial) dice(stream int) dice { return dice{rand.New(rand.NewPCG(t.Seed, uint64(stream)))} } //nolint:gosec // repeatable on purpose
 
-// upTo is a time of less than d.
 func (d dice) upTo(most time.Duration) time.Duration {
 	return time.Duration(d.Float64() * float64(most))
 }

@@ -35,11 +35,8 @@ func (t *trial) verdict(ctx context.Context, users []string) (evidence, error) {
 	cards, decisions := e.figures()
 	t.say("%d cards: %s", len(e.final), counts(cards))
 	t.say("decisions: %s", counts(decisions))
-	t.say("%d requests reached the MCP server", len(e.runs))
-	if len(e.runs) == 0 {
-		return e, errors.New("no tool ran, so nothing was tested")
-	}
-	return e, errors.Join(unsettled, e.check())
+	t.say("the tools of %d cards reached the MCP server", len(e.runs))
+	return e, errors.Join(unsettled, e.check(), e.tested())
 }
 
 func counts(of map[string]int) string {

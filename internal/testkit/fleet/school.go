@@ -32,7 +32,8 @@ const (
 // gated tool. To a message that ends in "ask 3" the assistant answers with three
 // tool calls. No two calls ever have the same number as their argument.
 type School struct {
-	Settings map[string]any
+	Settings     map[string]any
+	ConnectorURL string // of the MCP server
 
 	servers []*httptest.Server
 	voice   emulator.Emulator
@@ -51,9 +52,9 @@ type Numbered struct {
 func NewSchool() *School {
 	type object = map[string]any
 	s := &School{runs: map[int64][]time.Time{}}
-	s.voice = openaiemu.New(emulator.Script{Model: llm.ModelFunc(s.think), Hear: func(media.Clip) string { return "" }})
-	voice, writer, records := s.voice.Config(s.serve(s.voice)), llmemu.New("local", llm.ModelFunc(s.think)), mcptest.New(mcptest.Tool{Name: "send"})
-	connector := s.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.voice = openaiemu.New(emulator.Script{Model: llm.ModelFunc(s.Think), Hear: func(media.Clip) string { return "" }})
+	voice, writer, records := s.voice.Config(s.serve(s.voice)), llmemu.New("local", llm.ModelFunc(s.Think)), mcptest.New(mcptest.Tool{Name: "send"})
+	s.ConnectorURL = "http://" + s.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var call Numbered
 		if m := mcptest.Peek(r); m.Method == "tools/call" {
 			_ = json.Unmarshal(m.Params.Arguments, &call) // other arguments count as number 0, which no card has
@@ -69,7 +70,7 @@ func NewSchool() *School {
 		"models":    object{"local": object{"api_key": llmemu.Key, "url": writer.URL(s.serve(writer))}},
 		"workspaces": []object{{
 			"name":       Workspace,
-			"connectors": []object{{"name": "records", "url": "http://" + connector}},
+			"connectors": []object{{"name": "records", "url": s.ConnectorURL}},
 			"assistants": []object{{"name": Assistant, "greeting": Greeting, "connectors": "records", "model": object{"provider": "local", "name": "instant"},
 				"voice": object{"provider": "openai", "model": voice.Model, "voice": voice.Voice, "options": voice.Options}}},
 		}},
@@ -85,7 +86,8 @@ func (s *School) serve(h http.Handler) string {
 
 var asks = regexp.MustCompile(`ask (\d+)$`)
 
-func (s *School) think(_ context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
+// Think is the mind of both the text model and the voice.
+func (s *School) Think(_ context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
 	reply := llm.Message{Role: llm.RoleAssistant}
 	if n := len(req.Messages); n > 0 {
 		if match := asks.FindStringSubmatch(req.Messages[n-1].Text); match != nil {
@@ -146,16 +148,4 @@ func Cards(ctx context.Context, learner *client.Client, state string) (all []Car
 			return all, nil
 		}
 	}
-}
-
-// Until tries done ten times a second, and fails if it is not true within limit.
-func Until(ctx context.Context, limit time.Duration, what string, done func() bool) error {
-	for giveUp := time.Now().Add(limit); !done(); time.Sleep(100 * time.Millisecond) {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if time.Now().After(giveUp) {
-			return fmt.Errorf("gave up after %v of waiting until %s", limit, what)
-		}
-	}
-	return nil
 }
