@@ -12,7 +12,7 @@ export PATH := $(PATH):/usr/local/go/bin
 export CGO_ENABLED := 1
 export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
 
-.PHONY: build run test lint bench faults conformance dist distcheck needs-build needs-nodes needs-speech needs-python needs-bench needs-test
+.PHONY: build run test lint bench faults soak conformance dist distcheck needs-build needs-nodes needs-speech needs-python needs-bench needs-test
 .NOTPARALLEL:
 
 build: needs-build
@@ -55,6 +55,10 @@ bench: needs-bench build internal/bench/peers/node_modules/.package-lock.json
 
 faults: needs-speech needs-nodes build
 	go run ./internal/faults --sayso bin/sayso
+
+# SOAK passes options on, such as SOAK="--length 2m".
+soak: needs-speech build
+	go run ./internal/bench soak --sayso bin/sayso $(SOAK)
 
 conformance: needs-build
 	go build -o bin/conformance ./internal/conformance

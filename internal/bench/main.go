@@ -47,6 +47,7 @@ type relayCmd struct {
 func main() {
 	var cli struct {
 		Run   benchCmd `cmd:"" default:"withargs" help:"Run the benchmark."`
+		Soak  soakCmd  `cmd:"" help:"Keep a server under troubled calls, and check that it does not leak or slow down."`
 		Relay relayCmd `cmd:"" hidden:""`
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

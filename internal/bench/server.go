@@ -35,6 +35,7 @@ type services struct {
 	modelURL     string // of an OpenAI-compatible text model
 	connectorURL string
 	greeting     string
+	metricsToken string
 }
 
 // starter starts a server.
@@ -102,6 +103,7 @@ func writeConfig(file string, s services) error {
 	settings := object{
 		"webrtc":     object{"port": 0},
 		"network":    object{"allow": "127.0.0.1"},
+		"metrics":    object{"token": s.metricsToken},
 		"providers":  object{s.provider: object{"api_key": s.voice.APIKey, "url": s.voice.URL}},
 		"workspaces": []object{workspace},
 	}
