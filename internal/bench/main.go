@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/sayso-voice/sayso/internal/bench/relay"
+	"github.com/sayso-voice/sayso/voiceproviders/registry"
 )
 
 type benchCmd struct {
@@ -68,7 +69,7 @@ func (b *benchCmd) Validate() error {
 		}
 	}
 	for _, name := range b.Providers {
-		if !slices.ContainsFunc(providers, func(p provider) bool { return p.name == name }) {
+		if !slices.Contains(registry.Names(), name) {
 			return fmt.Errorf("there is no emulator for %q", name)
 		}
 	}
@@ -119,15 +120,15 @@ func (b *benchCmd) turnTable(ctx context.Context, w io.Writer) error {
 	fmt.Fprintf(w, "\nTaking turns, %d calls over WebSocket, with emulators that answer at once:\n\n", b.TurnCalls)
 	fmt.Fprintf(w, row, "Provider", "CPU", "Reply delay p50/p95", "Answered")
 	fmt.Fprintf(w, row, "---", "---", "---", "---")
-	for _, p := range providers {
-		if len(b.Providers) > 0 && !slices.Contains(b.Providers, p.name) {
+	for _, provider := range registry.Names() {
+		if len(b.Providers) > 0 && !slices.Contains(b.Providers, provider) {
 			continue
 		}
-		r, err := measureTurns(ctx, saysoAt(b.Sayso), p, b.TurnCalls, b.Window)
+		r, err := measureTurns(ctx, saysoAt(b.Sayso), provider, b.TurnCalls, b.Window)
 		if err != nil {
-			return fmt.Errorf("%s: %w", p.name, err)
+			return fmt.Errorf("%s: %w", provider, err)
 		}
-		fmt.Fprintf(w, row, p.name, fmt.Sprintf("%.2f", r.cpu), spread(r.delays, 95), fmt.Sprintf("%d of %d", len(r.delays), r.turns))
+		fmt.Fprintf(w, row, provider, fmt.Sprintf("%.2f", r.cpu), spread(r.delays, 95), fmt.Sprintf("%d of %d", len(r.delays), r.turns))
 	}
 	return nil
 }

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/pion/ice/v4"
 	"github.com/pion/interceptor"
-	"github.com/pion/logging"
 	"github.com/pion/rtp"
 	"github.com/pion/webrtc/v4"
 
@@ -30,7 +28,7 @@ type phone struct {
 	started *moment             // optional: notes the call's start, and leaves it to the owner to ask
 	signal  *socket.Conn
 	// A LiveKit caller sends on the first connection and receives on the second.
-	conns   []*webrtc.PeerConnection
+	conns   []*client.Connection
 	readers sync.WaitGroup
 }
 
@@ -38,28 +36,17 @@ type phone struct {
 type dialler func(ctx context.Context, s *server, p *phone) error
 
 func (p *phone) connection() (*webrtc.PeerConnection, error) {
-	settings := webrtc.SettingEngine{LoggerFactory: &logging.DefaultLoggerFactory{}}
-	settings.SetIncludeLoopbackCandidate(true)
-	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
-	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
-	codecs, reports := &webrtc.MediaEngine{}, &interceptor.Registry{}
-	if p.path != nil {
-		reports.Add(p.path)
-	}
-	if err := errors.Join(codecs.RegisterDefaultCodecs(), media.RegisterLevels(codecs), webrtc.ConfigureRTCPReports(reports)); err != nil {
-		return nil, err
-	}
-	conn, err := webrtc.NewAPI(webrtc.WithSettingEngine(settings), webrtc.WithMediaEngine(codecs), webrtc.WithInterceptorRegistry(reports)).NewPeerConnection(webrtc.Configuration{})
+	conn, err := client.NewConnection(client.ConnectionOptions{Networks: []webrtc.NetworkType{webrtc.NetworkTypeUDP4}, Path: p.path,
+		Read: func(track *webrtc.TrackRemote) {
+			for packet, _, err := track.ReadRTP(); err == nil; packet, _, err = track.ReadRTP() {
+				p.onRTP(packet)
+			}
+		}})
 	if err != nil {
 		return nil, err
 	}
 	p.conns = append(p.conns, conn)
-	conn.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) { // GracefulClose waits for it
-		for packet, _, err := track.ReadRTP(); err == nil; packet, _, err = track.ReadRTP() {
-			p.onRTP(packet)
-		}
-	})
-	return conn, nil
+	return conn.PeerConnection, nil
 }
 
 // offer makes the connection that carries the microphone.
@@ -123,7 +110,7 @@ func (p *phone) hangup() {
 	}
 	p.readers.Wait()
 	for _, conn := range p.conns {
-		_ = conn.GracefulClose()
+		_ = conn.Close()
 	}
 }
 

@@ -85,23 +85,23 @@ func (s *stopwatch) hear(pcm []int16, _ bool) {
 // measureTurns holds conversations. A delay runs from the frame that completes
 // the end-of-turn silence, which the caller finds with the emulators' own
 // endpointer, to the first sound of the reply.
-func measureTurns(ctx context.Context, start starter, p provider, calls int, window time.Duration) (r turnResult, err error) {
-	if p.emulate == nil {
+func measureTurns(ctx context.Context, start starter, provider string, calls int, window time.Duration) (r turnResult, err error) {
+	if provider == "offline" {
 		// It really recognises and speaks, in subprocesses, so it gets one real word at a time.
 		question, err := offline.Speak(ctx, "help")
 		if err != nil {
 			return r, err
 		}
-		return takeTurns(ctx, start, services{provider: p.name}, talk{client.WebSocket, turnCycle, question.Resampled(client.Rate).PCM}, min(calls, 5), window)
+		return takeTurns(ctx, start, services{provider: provider}, talk{client.WebSocket, turnCycle, question.Resampled(client.Rate).PCM}, min(calls, 5), window)
 	}
-	voice := p.emulate(emulator.Script{Model: instantModel, Hear: func(media.Clip) string { return "Is that so?" }})
+	voice := emulate(provider, emulator.Script{Model: instantModel, Hear: func(media.Clip) string { return "Is that so?" }})
 	model := llmemu.New("emulated", instantModel)
 	voiceServer, modelServer := httptest.NewServer(voice), httptest.NewServer(model)
 	defer modelServer.Close()
 	defer voiceServer.Close()
 	defer voice.Close()
 	r, err = takeTurns(ctx, start, services{
-		provider: p.name, voice: voice.Config(voiceServer.Listener.Addr().String()), modelURL: model.URL(modelServer.Listener.Addr().String()),
+		provider: provider, voice: voice.Config(voiceServer.Listener.Addr().String()), modelURL: model.URL(modelServer.Listener.Addr().String()),
 	}, talk{client.WebSocket, turnCycle, speech(questionTime)}, calls, window)
 	return r, errors.Join(err, violations(voice), violations(model))
 }
