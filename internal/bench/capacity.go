@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -184,7 +184,7 @@ func measureHeld(ctx context.Context, start starter, dial dialler, calls int, wi
 			}
 		}
 	}
-	if refusal, ok := errors.AsType[*client.ProblemError](err); ok && refusal.Status == 503 {
+	if client.Status(err) == http.StatusTooManyRequests {
 		return r, nil // a server that says it is full has not held the calls
 	} else if err != nil {
 		return r, err
