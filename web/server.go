@@ -105,8 +105,8 @@ func (s *Server) routeHealth() {
 			switch node := s.Engine.Node; {
 			case s.closing.Err() != nil || s.Engine.Draining():
 				return health{}, realtime.ErrClosing
-			case !node.InTouch() || s.Engine.DB.PingContext(ctx) != nil:
-				return health{}, fault.New(fault.Unavailable, "the server's database is away")
+			case !node.InTouch() || s.Engine.DB.Ready(ctx) != nil:
+				return health{}, fault.New(fault.Unavailable, "the server's database is away, or its disk is full")
 			case node.Several() && !node.RedisUp():
 				return health{"degraded", "Redis is away, so news from other nodes comes more slowly"}, nil
 			}

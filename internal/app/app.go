@@ -96,19 +96,19 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 			a.Close()
 		}
 	}()
-	key, err := auth.LoadKey(cfg.SecretKey, cfg.Data)
-	if err != nil {
-		return nil, err
-	}
-	if a.Tokens, err = auth.NewTokens(key); err != nil {
-		return nil, err
-	}
 	parts := realtime.Parts{Bus: &bus.Bus{}, Limits: cfg.Limits, Text: cascade.Text(), Log: options.Log}
 	if parts.DB, err = store.Open(ctx, cfg.Store()); err != nil {
 		return nil, err
 	}
 	parts.DB.ReportTo(options.Log)
 	a.cleanups.add(func() { _ = parts.DB.Close() })
+	key, err := loadKey(cfg, func() error { return vault.Opens(ctx, parts.DB, nil) })
+	if err != nil {
+		return nil, err
+	}
+	if a.Tokens, err = auth.NewTokens(key); err != nil {
+		return nil, err
+	}
 	a.Node, err = cluster.New(ctx, cluster.Options{Config: cfg, Key: key, DB: parts.DB, Bus: parts.Bus, Timing: options.Timing, Log: options.Log})
 	if err != nil {
 		return nil, err

@@ -8,7 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/sayso-voice/sayso/internal/pasted"
 )
 
 const (
@@ -41,9 +42,9 @@ func ReadKey(configured, dataDir string) ([]byte, error) {
 	return ParseKey(string(text), path)
 }
 
-// ParseKey reads a key as the configuration spells it. where names its source in an error.
+// ParseKey reads a key as the configuration or a key file spells it. where names its source in an error.
 func ParseKey(text, where string) ([]byte, error) {
-	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
+	key, err := base64.StdEncoding.DecodeString(pasted.Trim(pasted.Decode([]byte(text))))
 	if err != nil || len(key) != keySize {
 		return nil, fmt.Errorf("%s must hold %d bytes in base64", where, keySize)
 	}

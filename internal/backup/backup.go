@@ -16,7 +16,6 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
-	"github.com/sayso-voice/sayso/internal/pasted"
 	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/vault"
 )
@@ -73,6 +72,11 @@ func Save(ctx context.Context, cfg config.Config, path string, replace bool) (do
 		} else if err != nil {
 			return err
 		}
+		if err := vault.CheckKey(ctx, cfg.Store(), key); errors.Is(err, vault.ErrWrongKey) {
+			return nil // it would replace an earlier backup's key, which may be the last copy of the right one
+		} else if err != nil {
+			return err
+		}
 		done.KeyFile = KeyFile(path)
 		return writeFile(done.KeyFile, func(w io.Writer) error {
 			_, err := fmt.Fprintln(w, base64.StdEncoding.EncodeToString(key))
@@ -84,7 +88,7 @@ func Save(ctx context.Context, cfg config.Config, path string, replace bool) (do
 
 // mayReplaceKey tells the key of the backup at path, or a copy of the one in use, from a namesake such as a TLS key.
 func mayReplaceKey(cfg config.Config, path string, text []byte) bool {
-	key, notKey := auth.ParseKey(pasted.Trim(string(text)), "")
+	key, notKey := auth.ParseKey(string(text), "")
 	own, _ := auth.ReadKey("", cfg.Data) // one that cannot be read equals none
 	_, noBackup := os.Lstat(path)
 	return notKey == nil && (noBackup == nil || slices.Equal(key, own))
@@ -148,7 +152,7 @@ func findKey(ctx context.Context, cfg config.Config, draft *store.Draft, options
 		return nil, err
 	}
 	if text, err := os.ReadFile(options.KeyFile); err == nil {
-		key, err := auth.ParseKey(pasted.Trim(string(text)), options.KeyFile)
+		key, err := auth.ParseKey(string(text), options.KeyFile)
 		switch {
 		case err != nil:
 			return nil, err

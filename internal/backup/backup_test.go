@@ -173,6 +173,16 @@ func backUpWhileWriting(t *testing.T, cfg config.Config, db *store.DB) []byte {
 	return file.Bytes()
 }
 
+func TestAWrongKeyNeverReplacesABackupsKey(t *testing.T) {
+	t.Parallel()
+	cfg, path := config.Config{Data: storetest.ReleasedFolder(t)}, filepath.Join(t.TempDir(), "monday")
+	right := must(os.ReadFile(must(backup.Save(t.Context(), cfg, path, false)).KeyFile))
+	must(0, auth.ReplaceKey(cfg.Data, auth.NewKey()))
+	if done := must(backup.Save(t.Context(), cfg, path, true)); done.KeyFile != "" || !bytes.Equal(must(os.ReadFile(backup.KeyFile(path))), right) {
+		t.Error("the backup was given a key that does not open it")
+	}
+}
+
 func TestMove(t *testing.T) {
 	t.Parallel()
 	ctx, cfg := t.Context(), config.Config{Data: storetest.ReleasedFolder(t)}

@@ -56,7 +56,7 @@ func encode(ctx context.Context, w io.Writer, from *store.Snapshot, done *Summar
 	return errors.Join(zipped.Close(), buffered.Flush())
 }
 
-var errForeign = errors.New("it is not a backup made by `sayso backup`")
+var errForeign = errors.New("it is not a backup made by `sayso backup`, or it has been unpacked or converted since")
 
 func damaged(cause error) error {
 	if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {

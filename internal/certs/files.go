@@ -10,8 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/sayso-voice/sayso/internal/pasted"
 )
 
 // rereadAfter is how soon renewed files are noticed.
@@ -60,11 +59,7 @@ func Read(certificate, key string) (*tls.Certificate, error) {
 // readPEM drops a byte order mark and indentation, behind which a block would be skipped unnoticed.
 func readPEM(path string) ([]byte, error) {
 	file, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	return indentation.ReplaceAll(text, nil), err
+	return []byte(indentation.ReplaceAllString(pasted.Decode(file), "")), err
 }
 
 var indentation = regexp.MustCompile(`(?m)^[ \t\x{feff}]+`)

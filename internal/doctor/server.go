@@ -65,6 +65,9 @@ func (d Doctor) checkConfiguration(_ context.Context, r *report) {
 
 func (d Doctor) checkData(ctx context.Context, r *report) {
 	folder, err := store.Inspect(ctx, d.Config.Store())
+	if err == nil && folder.HasDatabase {
+		err = store.CheckPages(ctx, d.Config.Store())
+	}
 	switch {
 	case err != nil && d.Config.Database != "":
 		r.fail(err, "check the database setting, that PostgreSQL is running and accepts this user, and that this version of Sayso is no older than the other nodes.")

@@ -121,6 +121,10 @@ func TestADataFolderThatWouldStopTheServer(t *testing.T) {
 			used(r)
 			r.must(os.Remove(filepath.Join(r.Config.Data, "secret.key")))
 		},
+		"is damaged": func(r *rig) { // in a table that no start reads
+			r.Config.Data = storetest.Folder(r)
+			storetest.Damage(r, r.Config.Data, "messages")
+		},
 		"not a database":     garbage("sayso.db"),
 		"must hold 32 bytes": garbage("secret.key"),
 		"not a directory":    func(r *rig) { r.must(os.WriteFile(r.Config.Data, nil, 0o600)) },

@@ -61,7 +61,7 @@ func newMetrics(db *store.DB, node *cluster.Node) *metrics {
 	health("database", "Whether the database answers within a second.", func() bool {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		return node.InTouch() && db.PingContext(ctx) == nil
+		return node.InTouch() && db.Ready(ctx) == nil
 	})
 	if node.Several() {
 		health("redis", "Whether Redis is connected.", node.RedisUp)

@@ -1,10 +1,19 @@
-// Package pasted tidies text that people copy into forms.
+// Package pasted tidies text that people copy into forms and files.
 package pasted
 
 import (
 	"strings"
 	"unicode"
+
+	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
+
+// Decode returns a file's text without its byte order mark, and as UTF-8 if that mark says UTF-16.
+func Decode(file []byte) string {
+	text, _, _ := transform.Bytes(encodings.BOMOverride(transform.Nop), file) // what cannot be decoded becomes U+FFFD
+	return string(text)
+}
 
 // Invisible reports whether r is a space, a line end or a formatting mark.
 func Invisible(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }

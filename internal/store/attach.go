@@ -13,7 +13,7 @@ func Attach(ctx context.Context, place string) (*DB, error) {
 	if err := exists(ctx, place); err != nil {
 		return nil, err
 	}
-	db := &DB{turn: make(chan struct{}, 1)}
+	db := newDB()
 	if IsPostgres(place) {
 		return db, db.connect(ctx, place, false)
 	}

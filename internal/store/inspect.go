@@ -72,7 +72,7 @@ func inspectFolder(ctx context.Context, dir string) (folder State, err error) {
 	defer db.Close()
 	folder.HasDatabase = true
 	_, err = migrator(ctx, goose.DialectSQLite3, db)
-	return folder, err
+	return folder, explainSQLite(err)
 }
 
 // writable reports whether this user could change path, or else create it.

@@ -11,7 +11,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/fault"
 )
 
-// ErrAway means that the database cannot be reached, or did not answer in time.
+// ErrAway means that the database cannot be reached, did not answer in time, or has no room.
 // Nothing was changed, unless the error is also ErrInDoubt.
 var ErrAway = &fault.Error{Kind: fault.Unavailable, Message: "the database is unavailable; try again shortly", RetryAfter: time.Second}
 
@@ -39,7 +39,7 @@ func explain(err error) error {
 	if o, ok := errors.AsType[outage](err); ok {
 		return o.cause
 	}
-	return err
+	return explainSQLite(err)
 }
 
 // classify turns an error that is no fault of the statement into an outage.

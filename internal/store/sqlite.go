@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
 )
 
 const databaseFile, lockFile = "sayso.db", "lock"

@@ -30,11 +30,14 @@ type DB struct {
 	lock     *os.File    // of the data folder
 	kept     *statements // nil on PostgreSQL
 	postgres *postgres   // nil on SQLite
+	disk     *disk
 }
+
+func newDB() *DB { return &DB{turn: make(chan struct{}, 1), disk: newDisk()} }
 
 // Open opens or creates the database at place for a server, and brings it up to date.
 func Open(ctx context.Context, place string) (*DB, error) {
-	db := &DB{turn: make(chan struct{}, 1)}
+	db := newDB()
 	open := db.openSQLite
 	if IsPostgres(place) {
 		open = db.openPostgres
@@ -46,8 +49,9 @@ func Open(ctx context.Context, place string) (*DB, error) {
 	return db, nil
 }
 
-// ReportTo logs when the database goes away, with the cause, and when it is back.
+// ReportTo logs when the database goes away or runs out of room, with the cause. Call it before the first write.
 func (db *DB) ReportTo(log *slog.Logger) {
+	db.disk.log = log
 	if db.postgres != nil {
 		db.postgres.log.Store(log)
 	}

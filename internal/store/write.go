@@ -85,18 +85,18 @@ func (db *DB) WriteFor(ctx context.Context, key string, change func(context.Cont
 	defer cancel()
 	begun, err := db.writer.BeginTx(context.WithValue(ctx, ticketKey{}, t), nil)
 	if err != nil {
-		return err
+		return db.disk.classify(err)
 	}
 	defer func() { _ = begun.Rollback() }()
 	tx := &Tx{Tx: begun, kept: db.kept}
 	if err := change(ctx, tx); err != nil {
-		return err
+		return db.disk.classify(err)
 	}
 	if err = begun.Commit(); errors.Is(err, errUnanswered) {
 		err = db.confirm(ctx, t)
 	}
 	if err != nil {
-		return err
+		return db.disk.classify(err)
 	}
 	db.kept.learn(ctx, db.writer)
 	endTurn() // what follows may wait for other writes

@@ -3,6 +3,7 @@ package storetest
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -53,4 +54,18 @@ func MakeNewer(t testing.TB, dir string) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Damage overwrites the first page of a table in dir's database.
+func Damage(t testing.TB, dir, table string) {
+	t.Helper()
+	db, err := store.Attach(t.Context(), dir)
+	check(t, err)
+	var page, size int64
+	check(t, db.QueryRowContext(t.Context(), `SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = $1`, table).Scan(&page, &size))
+	check(t, db.Close())
+	file, err := os.OpenFile(filepath.Join(dir, "sayso.db"), os.O_WRONLY, 0)
+	check(t, err)
+	_, err = file.WriteAt(make([]byte, size), (page-1)*size)
+	check(t, errors.Join(err, file.Close()))
 }
