@@ -106,18 +106,21 @@ func TestReadWAV(t *testing.T) {
 		file []byte
 		want []int16
 	}{
-		"stereo":       {wavFile(formatChunk(wavPCM, 2, 16), dataChunk([]int16{100, 300, -32768, -32768})), []int16{200, -32768}},
-		"8-bit":        {wavFile(formatChunk(wavPCM, 1, 8), dataChunk([]byte{128, 129, 0})), []int16{0, 256, -32768}},
-		"24-bit":       {wavFile(formatChunk(wavPCM, 1, 24), dataChunk([]byte{9, 0, 1, 9, 0, 0xFF})), []int16{256, -256}},
-		"32-bit":       {wavFile(formatChunk(wavPCM, 1, 32), dataChunk([]int32{5 << 16, -5 << 16})), []int16{5, -5}},
-		"double":       {wavFile(formatChunk(wavFloat, 1, 64), dataChunk([]float64{0.5, 2, math.NaN()})), []int16{16384, 32767, 0}},
-		"extensible":   {wavFile(formatChunk(wavExtensible, 1, 32, floatExtension...), dataChunk([]float32{-0.25})), []int16{-8192}},
-		"mu-law":       {wavFile(formatChunk(wavMuLaw, 1, 8), dataChunk([]byte{0xFF, 0x80, 0})), []int16{0, 32124, -32124}},
-		"A-law":        {wavFile(formatChunk(wavALaw, 1, 8), dataChunk([]byte{0xD5, 0xAA, 0x2A})), []int16{8, 32256, -32256}},
-		"extra chunks": {wavFile(chunk("JUNK", 3, []byte("abc\x00")), plain, dataChunk(two), chunk("LIST", 2, two[:2])), []int16{256, -256}},
-		"streamed":     {wavFile(plain, chunk("data", math.MaxUint32, two)), []int16{256, -256}},
-		"no length":    {wavFile(plain, chunk("data", 0, two)), []int16{256, -256}},
-		"cut short":    {wavFile(plain, chunk("data", 4, two[:3])), []int16{256}},
+		"stereo":          {wavFile(formatChunk(wavPCM, 2, 16), dataChunk([]int16{100, 300, -32768, -32768})), []int16{200, -32768}},
+		"8-bit":           {wavFile(formatChunk(wavPCM, 1, 8), dataChunk([]byte{128, 129, 0})), []int16{0, 256, -32768}},
+		"24-bit":          {wavFile(formatChunk(wavPCM, 1, 24), dataChunk([]byte{9, 0, 1, 9, 0, 0xFF})), []int16{256, -256}},
+		"32-bit":          {wavFile(formatChunk(wavPCM, 1, 32), dataChunk([]int32{5 << 16, -5 << 16})), []int16{5, -5}},
+		"double":          {wavFile(formatChunk(wavFloat, 1, 64), dataChunk([]float64{0.5, 2, math.NaN()})), []int16{16384, 32767, 0}},
+		"extensible":      {wavFile(formatChunk(wavExtensible, 1, 32, floatExtension...), dataChunk([]float32{-0.25})), []int16{-8192}},
+		"mu-law":          {wavFile(formatChunk(wavMuLaw, 1, 8), dataChunk([]byte{0xFF, 0x80, 0})), []int16{0, 32124, -32124}},
+		"A-law":           {wavFile(formatChunk(wavALaw, 1, 8), dataChunk([]byte{0xD5, 0xAA, 0x2A})), []int16{8, 32256, -32256}},
+		"extra chunks":    {wavFile(chunk("JUNK", 3, []byte("abc\x00")), plain, dataChunk(two), chunk("LIST", 2, two[:2])), []int16{256, -256}},
+		"streamed":        {wavFile(plain, chunk("data", math.MaxUint32, two)), []int16{256, -256}},
+		"no length":       {wavFile(plain, chunk("data", 0, two)), []int16{256, -256}},
+		"RF64 with tags":  {wavFile(chunk("ds64", 16, []byte{8: 4, 15: 0}), plain, chunk("data", math.MaxUint32, two), chunk("LIST", 4, two)), []int16{256, -256}},
+		"only tags":       {wavFile(plain, chunk("data", 0, nil), chunk("id3 ", 4, two)), nil},
+		"block too small": {wavFile(chunk("fmt ", 16, must(binary.Append(nil, binary.LittleEndian, wavFormat{wavPCM, 2, 44100, 0, 2, 16}))), dataChunk([]int16{100, 300})), []int16{200}},
+		"cut short":       {wavFile(plain, chunk("data", 4, two[:3])), []int16{256}},
 	} {
 		if got, err := ReadWAV(bytes.NewReader(c.file)); err != nil || got.Rate != 44100 || !slices.Equal(got.PCM, c.want) {
 			t.Errorf("%s: %v, %v; want %v", name, got, err, c.want)
@@ -138,6 +141,7 @@ func TestReadWAV(t *testing.T) {
 
 func FuzzWAVRoundTrip(f *testing.F) {
 	f.Add(wavFile(formatChunk(wavPCM, 2, 16), dataChunk([]int16{1, 2, 3, 4})))
+	f.Add(wavFile(chunk("ds64", 16, make([]byte, 16)), formatChunk(wavExtensible, 1, 8, []byte{8: wavALaw, 23: 0}...), chunk("data", math.MaxUint32, []byte{1})))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		clip, err := ReadWAV(bytes.NewReader(file))
 		if err != nil {

@@ -1,7 +1,6 @@
 package media
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -29,33 +28,49 @@ type wavFormat struct {
 // ReadWAV reads integer, floating-point or G.711 sound and mixes it to mono.
 // A file that was streamed or cut short gives the sound that it holds.
 func ReadWAV(r io.Reader) (Clip, error) {
-	file, err := io.ReadAll(r)
+	var header [12]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return Clip{}, err
+	}
+	if !slices.Contains([]string{"RIFF", "RF64", "BW64"}, string(header[:4])) || string(header[8:]) != "WAVE" {
+		return Clip{}, errors.New("not a WAV file: it does not start with a RIFF WAVE header; convert it to 16-bit PCM WAV")
+	}
+	rest, err := io.ReadAll(r)
 	if err != nil {
 		return Clip{}, err
 	}
-	if len(file) < 12 || string(file[8:12]) != "WAVE" || (string(file[:4]) != "RIFF" && string(file[:4]) != "RF64") {
-		return Clip{}, errors.New("not a WAV file: it does not start with a RIFF WAVE header")
-	}
 	var format, data []byte
-	for rest := file[12:]; len(rest) >= 8 && (format == nil || data == nil); {
-		id, size := string(rest[:4]), int64(binary.LittleEndian.Uint32(rest[4:]))
+	var longData uint64 // RF64 gives the data's length in a chunk of its own
+	for len(rest) >= 8 && (format == nil || data == nil) {
+		id, size := string(rest[:4]), uint64(binary.LittleEndian.Uint32(rest[4:]))
 		rest = rest[8:]
-		// A writer that cannot seek leaves the length at zero, or makes it huge.
-		if size > int64(len(rest)) || (id == "data" && size == 0 && !bytes.HasPrefix(rest, []byte("LIST"))) {
-			size = int64(len(rest))
+		if id == "data" && size == math.MaxUint32 {
+			size = longData
 		}
-		switch id {
-		case "fmt ":
+		// A writer that cannot seek leaves the length at zero, or makes it huge.
+		if size > uint64(len(rest)) || (id == "data" && size == 0 && !startsWithChunk(rest)) {
+			size = uint64(len(rest))
+		}
+		switch {
+		case id == "ds64" && size >= 16:
+			longData = binary.LittleEndian.Uint64(rest[8:])
+		case id == "fmt ":
 			format = rest[:size]
-		case "data":
+		case id == "data":
 			data = rest[:size]
 		}
-		rest = rest[min(size+size%2, int64(len(rest))):]
+		rest = rest[min(size+size%2, uint64(len(rest))):]
 	}
 	if data == nil {
 		return Clip{}, errors.New("the WAV file has no data chunk")
 	}
 	return decodeWAV(format, data)
+}
+
+// startsWithChunk tells the tags behind an empty recording from sound: they have a name, and a length that fits.
+func startsWithChunk(b []byte) bool {
+	return len(b) >= 8 && int64(binary.LittleEndian.Uint32(b[4:])) <= int64(len(b)-8) &&
+		!slices.ContainsFunc(b[:4], func(c byte) bool { return c < ' ' || c > '~' })
 }
 
 func decodeWAV(format, data []byte) (Clip, error) {
@@ -69,7 +84,7 @@ func decodeWAV(format, data []byte) (Clip, error) {
 	if f.Channels == 0 || f.Rate < lowestRate || f.Rate > highestRate {
 		return Clip{}, fmt.Errorf("the WAV file claims %d channels at %d Hz", f.Channels, f.Rate)
 	}
-	width := int(f.BlockSize / f.Channels)
+	width := max(int(f.BlockSize/f.Channels), (int(f.Bits)+7)/8) // some writers leave the channels out of the block's size
 	sample := wavSampleReader(f.Encoding, width)
 	if sample == nil {
 		return Clip{}, fmt.Errorf("the WAV file's encoding (format %#x, %d bits) is not supported: save it as 16-bit PCM", f.Encoding, f.Bits)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/sayso-voice/sayso/internal/pasted"
 )
 
 // decoder fills settings from YAML nodes. The YAML library's own decoder would
@@ -117,13 +119,16 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value, path, style stri
 		d.add(path, "expected one value; put text in quotes if it holds a colon or a bracket")
 		return
 	}
-	text := strings.TrimSpace(node.Value)
+	text := pasted.Trim(node.Value)
 	switch style {
 	case "lower":
 		text = strings.ToLower(text)
 	case "origin":
 		text = strings.TrimSuffix(strings.ToLower(text), "/")
 	case "env":
+		if strings.IndexAny(text, "“”„‘’") == 0 { // YAML would take them for a part of the key or address
+			d.add(path, `this value is in curly quotes; type plain ones (")`)
+		}
 		text = d.expand(text, path)
 	}
 	if target.Kind() == reflect.String {

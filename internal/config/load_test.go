@@ -257,6 +257,14 @@ func readDoc(t *testing.T, name string) string {
 	return string(page)
 }
 
+func TestAPastedKeyIsTidiedOrRefused(t *testing.T) {
+	equal(t, mustLoad(t, "providers: {xai: {api_key: \u200bsk-1\u2060}}", nil).Providers["xai"].APIKey, "sk-1")
+	_, err := load(t, "providers:\n  xai:\n    api_key: “sk-1”", nil)
+	if err == nil || !strings.HasSuffix(err.Error(), `line 3: providers.xai.api_key: this value is in curly quotes; type plain ones (")`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzLoad(f *testing.F) {
 	f.Add(sample)
 	f.Add(connector("<<: &a {headers: {A: '${env:B}'}}", "tools: a, b"))
