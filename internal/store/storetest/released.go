@@ -3,7 +3,7 @@ package storetest
 import (
 	"archive/zip"
 	"bytes"
-	_ "embed" // for the folder
+	"embed"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -15,14 +15,14 @@ import (
 	"github.com/sayso-voice/sayso/internal/testkit/services"
 )
 
-// format6 is a data folder that the release with that format wrote, on 1 January 2000
-// by its clock. It has a row in every table, and was copied while a card was pending.
-// It must never be made again: it stands for what users have.
+// frozen holds data folders, each written by the release with its format, on 1 January 2000 by
+// its clock. Each has a row in every table, and was copied while a card was pending. None may
+// ever be made again: they stand for what users have.
 //
-//go:embed format6.zip
-var format6 []byte
+//go:embed format*.zip
+var frozen embed.FS
 
-// Released is what a test needs to know of that folder.
+// Released is what a test needs to know of the oldest.
 type Released struct {
 	AdaToken     string `json:"ada_token"`
 	OwnerToken   string `json:"owner_token"`
@@ -36,25 +36,33 @@ type Released struct {
 // OddText is what PostgreSQL cannot hold as it is.
 const OddText = "Zero \x00 and \uFDD0, 你好 🎓"
 
-// ReleasedFolder unpacks a copy.
-func ReleasedFolder(t testing.TB) string {
+// ReleasedFolder unpacks a copy of the oldest frozen folder.
+func ReleasedFolder(t testing.TB) string { return FrozenFolder(t, 6) }
+
+// ReleasedFacts describes what ReleasedFolder holds.
+func ReleasedFacts(t testing.TB) Released { return FrozenFacts[Released](t, 6) }
+
+// FrozenFolder unpacks a copy of the folder with that format.
+func FrozenFolder(t testing.TB, format int) string {
 	t.Helper()
 	dir := t.TempDir()
-	check(t, os.CopyFS(dir, archive(t)))
+	check(t, os.CopyFS(dir, archive(t, format)))
 	return dir
 }
 
-// ReleasedFacts describes what ReleasedFolder holds.
-func ReleasedFacts(t testing.TB) (r Released) {
+// FrozenFacts reads what was noted of that folder as it was made.
+func FrozenFacts[Facts any](t testing.TB, format int) (facts Facts) {
 	t.Helper()
-	facts, err := fs.ReadFile(archive(t), "facts.json")
+	noted, err := fs.ReadFile(archive(t, format), "facts.json")
 	check(t, err)
-	check(t, json.Unmarshal(facts, &r))
-	return r
+	check(t, json.Unmarshal(noted, &facts))
+	return facts
 }
 
-func archive(t testing.TB) fs.FS {
-	files, err := zip.NewReader(bytes.NewReader(format6), int64(len(format6)))
+func archive(t testing.TB, format int) fs.FS {
+	file, err := frozen.ReadFile(fmt.Sprintf("format%d.zip", format))
+	check(t, err)
+	files, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
 	check(t, err)
 	return files
 }
