@@ -12,7 +12,7 @@ export PATH := $(PATH):/usr/local/go/bin
 export CGO_ENABLED := 1
 export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
 
-.PHONY: build run test lint bench faults soak conformance dist distcheck needs-build needs-nodes needs-speech needs-python needs-bench needs-test
+.PHONY: build run test lint fuzz bench faults soak conformance dist distcheck needs-build needs-nodes needs-speech needs-python needs-bench needs-test
 .NOTPARALLEL:
 
 build: needs-build
@@ -47,6 +47,15 @@ lint: needs-build $(NODE_MODULES)
 	@test -x "$(LINT_DIR)/golangci-lint" || GOBIN="$(LINT_DIR)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	"$(LINT_DIR)/golangci-lint" run
 	cd web/ui && npm run check
+
+# Runs each fuzz target whose name matches FUZZ, in turn, for FUZZTIME. An input that fails is left in its package's testdata.
+FUZZ := .
+FUZZTIME := 10s
+fuzz: needs-speech
+	@grep -rHoE --include='*_test.go' --exclude-dir=node_modules '^func Fuzz\w+' . | sort | sed 's|/[^/]*:func | |' | awk '$$2 ~ /$(FUZZ)/' | \
+		while read -r package target; do \
+			echo "$$package $$target"; go test -vet=off -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s "$$package" </dev/null || exit; \
+		done
 
 # BENCH passes options on, such as BENCH="--only load".
 bench: needs-bench build internal/bench/peers/node_modules/.package-lock.json

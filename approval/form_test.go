@@ -67,3 +67,27 @@ func TestAFormIsFlat(t *testing.T) {
 		}
 	}
 }
+
+// The schema comes from a connector and the value from a browser.
+func FuzzForm(f *testing.F) {
+	f.Add(`{"type":"string","format":"email","pattern":"^a","maxLength":20,"default":"a@b.example"}`, `" a@c.example"`)
+	f.Add(`{"type":"number","minimum":0.5,"maximum":8,"oneOf":[{"const":1},{"const":1}]}`, `1`)
+	f.Add(`{"type":"array","minItems":1,"items":{"enum":["a",1],"anyOf":[{"const":"a"}]}}`, `["a"]`)
+	f.Fuzz(func(t *testing.T, field, value string) {
+		form, err := ParseForm([]byte(`{"required":["x"],"properties":{"x":` + field + `}}`))
+		if err != nil {
+			return
+		}
+		filled, err := form.Fill(map[string]json.RawMessage{"x": []byte(value)})
+		if err != nil {
+			if refusal, ok := errors.AsType[*fault.Error](err); !ok || refusal.Message == "" {
+				t.Errorf("the refusal %q gives the learner no reason", err)
+			}
+			return
+		}
+		var values map[string]json.RawMessage
+		if err := json.Unmarshal(filled, &values); err != nil || isNull(values["x"]) {
+			t.Errorf("%s lacks the required field: %v", filled, err)
+		}
+	})
+}

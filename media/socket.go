@@ -65,7 +65,7 @@ func (t *SocketTransport) Receive(message []byte) (err error) {
 		return t.stream.mic.receiveOpus(time.Now(), message)
 	}
 	if length := Duration(len(message)/2, t.rate); length > longestSocketFrame {
-		return fmt.Errorf("an audio frame may hold at most %v of sound, not %v", longestSocketFrame, length.Round(time.Millisecond))
+		return fmt.Errorf("an audio frame may hold at most %v of sound, not %v", longestSocketFrame, length.Round(time.Microsecond))
 	}
 	if t.in, err = AppendSamples(t.in[:0], message); err == nil {
 		t.stream.mic.receivePCM(time.Now(), t.in, t.rate)

@@ -22,6 +22,7 @@ func TestCleanArguments(t *testing.T) {
 		"null":                             `{}`,
 		" {\"b\": 1.50,\n\"a\": \"<é>\"} ": `{"b":1.50,"a":"<é>"}`, //nolint:gocritic // the white space is what is tested
 		`{"a":{"k":1},"b":{"k":2}}`:        `{"a":{"k":1},"b":{"k":2}}`,
+		strings.Repeat(" ", 998) + "{}":    `{}`,
 		nested(64):                         nested(64),
 	} {
 		if got, err := cleanArguments([]byte(raw), 1000, 64); string(got) != want {

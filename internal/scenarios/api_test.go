@@ -15,7 +15,12 @@ import (
 // request sends a request as given, and returns the open response.
 func (s *scene) request(method, path, body string, headers ...string) *http.Response {
 	s.Helper()
-	request, _ := http.NewRequestWithContext(s.Context(), method, s.learner.URL+path, strings.NewReader(body))
+	return s.stream(method, path, strings.NewReader(body), headers...)
+}
+
+func (s *scene) stream(method, path string, body io.Reader, headers ...string) *http.Response {
+	s.Helper()
+	request, _ := http.NewRequestWithContext(s.Context(), method, s.learner.URL+path, body)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Authorization", "Bearer "+s.learner.Token)
 	for i := 0; i < len(headers); i += 2 {

@@ -194,7 +194,7 @@ func TestStoredConnectorKeepsItsSecrets(t *testing.T) {
 	})
 }
 
-func TestConnectorTestNamesCausesAndFields(t *testing.T) {
+func TestF22_ConnectorTestNamesCausesAndFields(t *testing.T) {
 	once(t, func(s *scene) {
 		d := newDesk(s)
 		answering := func(status int) string {
@@ -219,6 +219,7 @@ func TestConnectorTestNamesCausesAndFields(t *testing.T) {
 		lines := d.test(d.club.ID, workspaces.ConnectorEndpoint{}).Tools
 		equal(s, "the refusals of a plain tool", len(lines[0].Unsupported), 0)
 		equal(s, "who refuses the odd tool", lines[2].Unsupported[0].Provider, s.provider)
+		contains(s, "the reason that the admin sees", lines[2].Unsupported[0].Reason, "argument")
 
 		refusal := d.request(422, "POST", connectorsPath, json.RawMessage(`{"name":"two words","url":"club.example","transport":"stdio","timeout_seconds":999,
 			"tools":[" "],"headers":[{"name":"X-Key:","value":"a"},{"name":"X-A","value":"a\nb"},{"name":"X-B","keep":true},{"name":"Host","value":"a"}],"oauth":{"mode":"yes"}}`))

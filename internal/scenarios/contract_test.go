@@ -173,9 +173,9 @@ func TestF9_CardLeftAloneIsSpokenThriceAndExpires(t *testing.T) {
 	})
 }
 
-func TestMoreTime(t *testing.T) {
+func TestF16_MoreTimeAndALongWaitLeaveNoSocketIdle(t *testing.T) {
 	onEvery(t, func(s *scene) {
-		c := s.call()
+		page, c := s.openTab("", "page"), s.call()
 		id := c.askForEmail()
 		time.Sleep(30 * time.Second)
 		var extended approval.Approval
@@ -189,6 +189,11 @@ func TestMoreTime(t *testing.T) {
 		c.says("assistant", "It is sent.")
 		s.wantContext("Email sent.")
 		s.wantRuns(emailToSam)
+		for _, events := range [][]event{page.all(""), c.all("")} {
+			for i, e := range events[1:] {
+				equal(s, "a socket was idle for a proxy's 30 s", e.at.Sub(events[i].at) >= 30*time.Second, false)
+			}
+		}
 	})
 }
 
@@ -237,6 +242,14 @@ func TestGrant(t *testing.T) {
 	})
 }
 
+func (s *scene) wantLateApproval(id string) {
+	s.Helper()
+	history := s.approval(id).History
+	if last := history[len(history)-1]; last.Action != "approve" || !last.Late || last.Actor != "ada" {
+		s.Errorf("the history ends with %+v, want ada's late approval", last)
+	}
+}
+
 func TestF2_HangUpWhilePending(t *testing.T) {
 	onEvery(t, func(s *scene) {
 		c, other := s.call(), s.openTab("", "other")
@@ -251,10 +264,7 @@ func TestF2_HangUpWhilePending(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		equal(s, "a late approval's status", s.tryDecide(id, "approve"), http.StatusConflict)
 		s.wantApproval(id, approval.Cancelled, approval.NotRun)
-		history := s.approval(id).History
-		if last := history[len(history)-1]; last.Action != "approve" || !last.Late || last.Actor != "ada" {
-			s.Errorf("the history ends with %+v, want ada's late approval", last)
-		}
+		s.wantLateApproval(id)
 		s.wantRuns()
 		s.wantStored(c.thread, "user: "+said, "email_tutor: failed")
 	})
@@ -410,6 +420,9 @@ func TestF14_EchoIsNotTheLearner(t *testing.T) {
 
 		id := c.askForEmail()
 		c.next("approval.reminder")
+		if request := c.bursts(c.all("approval.requested")[0].at)[0]; request.end.Sub(request.start) < 2*time.Second {
+			s.Errorf("the spoken request was cut after %v", request.end.Sub(request.start))
+		}
 		time.Sleep(time.Second)
 		s.model.Say(words(8 * time.Second))
 		s.decide(id, "deny") // the microphone opens while the reminder is still in the room

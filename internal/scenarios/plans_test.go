@@ -92,13 +92,14 @@ func TestPlanRefusalsSayWhatToMend(t *testing.T) {
 			`step "a" depends on "z", which is`: {"a|clerk|x|z"},
 			`two steps have the id "a"`:         {"a|clerk|x", "a|clerk|x"},
 			"'clerk', 'tutor'":                  {"a|dean|x"},
+			"want 4,000":                        {"a|clerk|" + strings.Repeat("é", 4001)},
 			"want 3":                            {"a|clerk|x", "b|clerk|x", "c|clerk|x", "d|clerk|x"},
 		} {
 			page := m.has(planOf(steps...))
 			page.says("assistant", want)
 			equal(m.scene, "the plans shown", len(page.all("plan")), 0)
 		}
-		page := m.has(planOf("a|clerk|read grades"))
+		page := m.has(planOf("a|clerk|read grades", "b|clerk|x", "c|clerk|"+strings.Repeat("é", 4000))) // at both limits
 		id := page.plan("proposed").ID
 		equal(m.scene, "stop, dismiss and start", fmt.Sprint(m.steer(id, "stop"), m.steer(id, "dismiss"), m.steer(id, "start")), "409 200 409")
 		page.plan("dismissed")

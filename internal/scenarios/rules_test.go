@@ -48,6 +48,8 @@ func TestF2_ApprovalAtTheDeadline(t *testing.T) {
 		time.Sleep(time.Until(s.approval(id).ExpiresAt))
 		equal(s, "the status", s.tryDecide(id, "approve"), http.StatusConflict)
 		s.wantApproval(id, approval.Expired, approval.NotRun)
+		c.shows(id, "expired", "not_run")
+		s.wantLateApproval(id)
 		s.wantRuns()
 	})
 }
@@ -133,6 +135,23 @@ func TestToolAlreadySentOutlivesTheHangUp(t *testing.T) {
 	})
 }
 
+func TestF6_SpeechStopsPlaybackAndNotTheTool(t *testing.T) {
+	once(t, func(s *scene) {
+		c := s.call()
+		s.model.Say(words(10*time.Second), toolCall(book, `{}`))
+		_ = c.Type("Book it.")
+		id := c.card()
+		s.decide(id, "approve")
+		time.Sleep(time.Second)
+		c.play(speech)
+		cut := c.says("assistant", "go go")
+		equal(s, "interrupted", cut.Message.Interrupted, true)
+		equal(s, "the tool finished afterwards", c.shows(id, "approved", "succeeded").at.After(cut.at), true)
+		near(s, "the sound after the interruption", c.bursts(time.Time{})[0].end.Sub(cut.at), 0, 250*time.Millisecond)
+		s.wantRuns("book_slot {}")
+	})
+}
+
 func TestF7_InterruptingAroundAToolCall(t *testing.T) {
 	t.Parallel()
 	for _, tool := range []string{grades, email} {
@@ -190,6 +209,9 @@ func TestF9_WithdrawnCallLeavesAMutedMicrophoneMuted(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		equal(s, "the sound that reached the provider", s.loudIn.Load(), loud)
 		_ = c.Send(map[string]any{"type": "mute", "muted": false})
+		id = c.askForEmail() // and an open one opens again
+		s.emulator.(*geminiemu.Server).Withdraw()
+		c.shows(id, "cancelled", "not_run")
 		c.stillAnswers()
 		s.wantRuns()
 	})

@@ -84,7 +84,7 @@ func Route[In, Out any](r *Router, status int, method, path, summary string, han
 // RouteWithHeaders is Route for a response with headers of its own: Out has them, and a Body, as huma describes.
 func RouteWithHeaders[In, Out any](r *Router, status int, method, path, summary string, handle func(context.Context, auth.Learner, *In) (*Out, error)) {
 	operation := Describe(method, path, summary)
-	operation.DefaultStatus, operation.MaxBodyBytes = status, r.bodyLimit+1 // huma refuses a body of exactly its limit
+	operation.DefaultStatus, operation.MaxBodyBytes = status, r.bodyLimit
 	huma.Register(r.API, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, SignedIn(ctx).Learner, in)
 		if err != nil {

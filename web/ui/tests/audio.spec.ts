@@ -48,7 +48,7 @@ for (const [codec, rate] of Object.entries({ pcm: 48_000, opus: 44_100 })) {
   });
 }
 
-test('stop cuts the speech short, and hanging up releases the microphone', async ({ visit }) => {
+test('F14: capture asks for echo cancellation; stop cuts speech, and hanging up ends capture', async ({ visit }) => {
   const tab = await visit();
   await tab.call('openai', 'WebSocket');
   await expect(tab.callState).toHaveText('Muted');
