@@ -30,7 +30,7 @@ func findQueries(root string) (queries []query) {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == "node_modules" || slices.Contains([]string{".git", "web/ui", "internal/bench", "internal/testkit"}, name):
+		case entry.Name() == "node_modules" || slices.Contains([]string{".git", "web/ui", "internal/bench", "internal/testkit", "internal/store/storetest"}, name):
 			return filepath.SkipDir
 		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
 			dir := filepath.Dir(name)
