@@ -3,6 +3,7 @@ package batch
 import (
 	"net"
 	"net/netip"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,7 +12,7 @@ import (
 type datagrams struct {
 	*socket
 	reading transfer
-	from    unix.Sockaddr // guarded by reading
+	from    syscall.Sockaddr // guarded by reading
 }
 
 // Datagrams takes over a UDP socket, if the process batches. Use only what it
@@ -22,7 +23,8 @@ func Datagrams(conn *net.UDPConn) net.PacketConn {
 		return conn
 	}
 	r := &c.reading
-	r.try = func(fd uintptr) { r.n, c.from, r.err = unix.Recvfrom(int(fd), r.bytes, 0) }
+	// x/sys would spend a second system call on each sender's address.
+	r.try = func(fd uintptr) { r.n, c.from, r.err = syscall.Recvfrom(int(fd), r.bytes, 0) }
 	return c
 }
 
@@ -36,9 +38,9 @@ func (c *datagrams) ReadFromAddrPort(p []byte) (n int, from netip.AddrPort, err 
 		return 0, from, err
 	}
 	switch a := c.from.(type) {
-	case *unix.SockaddrInet4:
+	case *syscall.SockaddrInet4:
 		from = netip.AddrPortFrom(netip.AddrFrom4(a.Addr), uint16(a.Port))
-	case *unix.SockaddrInet6:
+	case *syscall.SockaddrInet6:
 		from = netip.AddrPortFrom(netip.AddrFrom16(a.Addr), uint16(a.Port))
 	}
 	return r.n, from, nil
@@ -48,9 +50,9 @@ func (c *datagrams) ReadFromAddrPort(p []byte) (n int, from netip.AddrPort, err 
 func (c *datagrams) WriteToAddrPort(p []byte, to netip.AddrPort) (n int, err error) {
 	if c.raw.Control(func(fd uintptr) {
 		if ip, port := to.Addr().Unmap(), int(to.Port()); ip.Is4() {
-			err = unix.Sendto(int(fd), p, 0, &unix.SockaddrInet4{Addr: ip.As4(), Port: port})
+			err = syscall.Sendto(int(fd), p, 0, &syscall.SockaddrInet4{Addr: ip.As4(), Port: port})
 		} else {
-			err = unix.Sendto(int(fd), p, 0, &unix.SockaddrInet6{Addr: ip.As16(), Port: port})
+			err = syscall.Sendto(int(fd), p, 0, &syscall.SockaddrInet6{Addr: ip.As16(), Port: port})
 		}
 	}) != nil {
 		return 0, net.ErrClosed

@@ -52,10 +52,10 @@ func (b *benchCmd) capacityTable(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	defer stop()
-	const row = "| %-14v | %5v | %7v | %-15v | %-18v | %-4v |\n"
+	const row = "| %-14v | %5v | %7v | %-15v | %-18v | %-10v | %-4v |\n"
 	fmt.Fprint(w, "\nWebRTC calls held, with speech both ways through the OpenAI emulator:\n\n")
-	fmt.Fprintf(w, row, "Server", "Calls", "CPU", "MiB idle + call", "% on time, up/down", "Held")
-	fmt.Fprintf(w, row, "---", "---", "---", "---", "---", "---")
+	fmt.Fprintf(w, row, "Server", "Calls", "CPU", "MiB idle + call", "% on time, up/down", "Worst call", "Held")
+	fmt.Fprintf(w, row, "---", "---", "---", "---", "---", "---", "---")
 	for _, c := range []struct {
 		name  string
 		start starter
@@ -69,7 +69,7 @@ func (b *benchCmd) capacityTable(ctx context.Context, w io.Writer) error {
 			}
 			held := min(r.up, r.down) >= heldShare
 			fmt.Fprintf(w, row, c.name, calls, fmt.Sprintf("%.2f", r.cpu), fmt.Sprintf("%.0f + %.2f", r.idleMiB, r.callMiB),
-				fmt.Sprintf("%.2f / %.2f", 100*r.up, 100*r.down), map[bool]string{true: "yes", false: "no"}[held])
+				fmt.Sprintf("%.2f / %.2f", 100*r.up, 100*r.down), fmt.Sprintf("%.1f", 100*r.worst), map[bool]string{true: "yes", false: "no"}[held])
 			if !held {
 				break
 			}
@@ -134,7 +134,7 @@ func (p *pulse) onTime(from time.Time, total int) (good int) {
 	return good
 }
 
-type heldResult struct{ cpu, idleMiB, callMiB, up, down float64 }
+type heldResult struct{ cpu, idleMiB, callMiB, up, down, worst float64 }
 
 func measureHeld(ctx context.Context, start starter, dial dialler, calls int, window time.Duration) (r heldResult, err error) {
 	const loop = 10 * time.Second
@@ -196,9 +196,10 @@ func measureHeld(ctx context.Context, start starter, dial dialler, calls int, wi
 	sleepUntil(ctx, time.Now().Add(drainTime))
 	hush()
 	talking.Wait()
+	r.worst = 1
 	for i := range calls {
-		r.up += float64(up[i].onTime(from, total)) / float64(total*calls)
-		r.down += float64(down[i].onTime(from, total)) / float64(total*calls)
+		up, down := float64(up[i].onTime(from, total))/float64(total), float64(down[i].onTime(from, total))/float64(total)
+		r.up, r.down, r.worst = r.up+up/float64(calls), r.down+down/float64(calls), min(r.worst, up, down)
 	}
 	return r, err
 }

@@ -107,7 +107,11 @@ func (c *oneCall) run(ctx context.Context, learner *client.Client, transport str
 	words, pause := speech(500*time.Millisecond), roomNoise(time.Second)
 	cards, began := make(chan string, 1), time.Now()
 	call, err := learner.Call(ctx, client.CallOptions{Assistant: assistant, Transport: transport,
-		OnSound: func([]int16, bool) { c.heardDown.first(); c.lastFrame.again() },
+		OnSound: func([]int16, bool) {
+			if c.heardDown.first(); c.turns.Load() < 2 { // after that it is the spoken request
+				c.lastFrame.again()
+			}
+		},
 		OnEvent: func(e client.Event) {
 			if e.Type == "approval.requested" {
 				cards <- e.Approval.ID
@@ -124,10 +128,6 @@ func (c *oneCall) run(ctx context.Context, learner *client.Client, transport str
 		call.Speak(frame)
 	}
 	interrupted, interruptedErr := c.interrupted.await(ctx)
-	lastFrame, _ := c.lastFrame.await(ctx)
-	if lastFrame.Before(interrupted.Add(-5 * media.FrameTime)) {
-		return times, errors.New("there was no speech to barge in on")
-	}
 	up, upErr := c.heardUp.await(ctx)
 	down, downErr := c.heardDown.await(ctx)
 	if err := errors.Join(interruptedErr, upErr, downErr); err != nil {
@@ -140,6 +140,10 @@ func (c *oneCall) run(ctx context.Context, learner *client.Client, transport str
 		err = learner.Decide(ctx, card, "approve")
 	case <-time.After(startTime):
 		return times, errors.New("no card came")
+	}
+	lastFrame := *c.lastFrame.at.Load()
+	if gap := lastFrame.Sub(interrupted); gap < -5*media.FrameTime || gap > 25*media.FrameTime {
+		return times, fmt.Errorf("the barge-in did not cut the speech, which ended %v after it", gap)
 	}
 	requested, requestedErr := c.requested.await(ctx)
 	return [3]time.Duration{max(up.Sub(began), down.Sub(began)), max(0, lastFrame.Sub(interrupted)), requested.Sub(*c.clicked.at.Load())}, errors.Join(err, requestedErr)

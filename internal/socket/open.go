@@ -47,7 +47,8 @@ func Dial(ctx context.Context, dial upstream.DialFunc, address string, header ht
 		if err != nil {
 			return nil, err
 		}
-		w, disarm = newWire(conn), context.AfterFunc(ctx, func() { _ = conn.Close() })
+		w = newWire(conn)
+		disarm = context.AfterFunc(ctx, func() { _ = w.Conn.Close() })
 		return w, nil
 	}
 	ws, response, err := dialer.DialContext(context.WithoutCancel(ctx), address, header) //nolint:bodyclose // gorilla's is in memory

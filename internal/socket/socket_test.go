@@ -51,17 +51,21 @@ func pair(t *testing.T, network *testkit.Network) (client, server *Conn) {
 	return client, server
 }
 
+func startBatching(t *testing.T) {
+	stop, err := batch.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(stop)
+}
+
 func onEveryNetwork(t *testing.T, test func(t *testing.T, client, server *Conn)) {
 	t.Run("tcp", func(t *testing.T) {
 		client, server := pair(t, nil)
 		test(t, client, server)
 	})
 	t.Run("batched", func(t *testing.T) {
-		stop, err := batch.Start()
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(stop)
+		startBatching(t)
 		client, server := pair(t, nil)
 		test(t, client, server)
 	})
@@ -200,6 +204,19 @@ func TestDialFailures(t *testing.T) {
 			t.Errorf("malformed: %v", err)
 		}
 	})
+}
+
+func TestABatchedHandshakeCanBeCancelled(t *testing.T) {
+	startBatching(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	s := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		cancel()
+		<-r.Context().Done()
+	}))
+	defer s.Close()
+	if _, err := Dial(ctx, nil, "ws://"+s.Listener.Addr().String(), nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestTLSRunsOverTheWireAndChecksTheCertificate(t *testing.T) {

@@ -43,6 +43,7 @@ type wire struct {
 	err     error
 }
 
+// newWire takes conn over: only the wire can then be used or closed.
 func newWire(conn net.Conn) *wire {
 	conn = batch.Stream(conn)
 	w := &wire{Conn: conn, limit: defaultBacklogLimit}
