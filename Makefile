@@ -8,11 +8,11 @@ LIVEKIT_DIR := $(CACHE)/livekit-$(LIVEKIT_VERSION)
 NODE_MODULES := internal/testkit/node/node_modules/.package-lock.json web/ui/node_modules/.package-lock.json
 
 # One set of flags for every Go command, those that tests run included, so that they share the build cache.
-export PATH := $(PATH):/usr/local/go/bin
+export PATH := $(CACHE)/go/bin:$(PATH):/usr/local/go/bin
 export CGO_ENABLED := 1
 export GOFLAGS := $(shell PATH="$(PATH)" go env GOFLAGS 2>/dev/null) -tags=nolibopusfile
 
-.PHONY: build run test lint fuzz bench faults soak conformance dist distcheck needs-build needs-nodes needs-speech needs-python needs-bench needs-test
+.PHONY: build run test lint fuzz bench faults soak conformance dist distcheck needs-go needs-build needs-nodes needs-speech needs-python needs-bench needs-test
 .NOTPARALLEL:
 
 build: needs-build
@@ -73,17 +73,19 @@ conformance: needs-build
 	go build -o bin/conformance ./internal/conformance
 	internal/conformance/run.sh bin/conformance
 
-needs-build:
+needs-go:
+	@internal/setup/go.sh "$(CACHE)/go"
+needs-build: needs-go
 	@internal/setup/install.sh build
-needs-speech:
+needs-speech: needs-go
 	@internal/setup/install.sh build speech
 needs-python:
 	@internal/setup/install.sh python
 needs-nodes:
 	@internal/setup/install.sh postgres redis proxy
-needs-bench:
+needs-bench: needs-go
 	@internal/setup/install.sh build speech node python postgres redis network recordings
-needs-test:
+needs-test: needs-go
 	@internal/setup/install.sh build speech node python postgres redis proxy network browser
 
 %/node_modules/.package-lock.json: %/package-lock.json

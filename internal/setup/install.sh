@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the system packages that are missing for the groups named:
-# build, speech, node, python, postgres, redis, proxy, network, recordings, browser.
+# download, build, speech, node, python, postgres, redis, proxy, network, recordings, browser.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -15,6 +15,10 @@ have() { command -v "$1" >/dev/null 2>&1; }
 missing() {
 	for group; do
 		case $group in
+		download)
+			have curl || echo curl ca-certificates
+			have unzip || echo unzip
+			;;
 		build)
 			have "${CC:-cc}" || echo gcc libc6-dev
 			have pkg-config || echo pkg-config
@@ -72,10 +76,6 @@ check_node() {
 	! older "$1" 20.19 || fail "the checks need Node.js 20.19 or later, and $2 is $1. Get it from https://nodejs.org/ and run make again."
 }
 
-# From 1.21 on, Go fetches the version that go.mod names. Earlier ones cannot read that file.
-have go || fail "Go is not installed. Get it from https://go.dev/dl/ and run make again."
-go=$(cd / && go env GOVERSION)
-! older "$go" go1.21 || fail "$(command -v go) is too old ($go). Get Go from https://go.dev/dl/, put it first in PATH and run make again."
 case " $* " in *" node "*) ! have node || check_node "$(node -p process.versions.node)" "this one" ;; esac
 
 packages=$(missing "$@")
