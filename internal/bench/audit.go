@@ -1,16 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"path/filepath"
 	"time"
 
-	_ "modernc.org/sqlite" // to fill the server's database
+	"github.com/sayso-voice/sayso/internal/client"
 )
 
 // fillAudit spreads $1 tool calls over the year before $2 (Unix milliseconds): 5,000
@@ -26,58 +23,42 @@ SELECT printf('%08x-%04x-7000-8000-%012x', ms >> 16, ms & 65535, i), 'bench', 'u
 	'The message was sent.', ms * 1000, ms * 1000 FROM call`
 
 // auditTable times the audit log's routes on a large log.
-func (b *benchCmd) auditTable(ctx context.Context, w io.Writer) (err error) {
-	s, err := saysoAt(b.Sayso)(ctx, services{provider: "offline"})
-	if err != nil {
-		return err
-	}
-	defer func() { err = s.stop(err) }()
-	now := time.Now()
-	if err := s.fill(ctx, fillAudit, b.AuditRows, now.UnixMilli()); err != nil {
-		return err
-	}
-	admin, err := s.admin()
-	if err != nil {
-		return err
-	}
-
-	const row = "| %-62v | %7v | %-13v |\n"
-	fmt.Fprintf(w, "\nA page of an audit log of %d tool calls:\n\n", b.AuditRows)
-	fmt.Fprintf(w, row, "Filter", "Entries", "p50/p95")
-	fmt.Fprintf(w, row, "---", "---", "---")
-	for _, query := range []string{
-		"", "user=u77@school.example", "tool=t4321", "until=" + now.AddDate(0, -9, 0).UTC().Format(time.RFC3339), "connector=c7&decision=expired",
-		"decision=free&outcome=unknown", "decision=deny&outcome=succeeded", "decision=free&outcome=not_run", "decision=grant&outcome=succeeded",
-	} {
-		var page struct{ Entries []struct{} }
-		delays, err := repeatedly(func() error { return admin.Do(ctx, http.MethodGet, "/v1/admin/audit?"+query, nil, &page) })
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(w, row, query, len(page.Entries), spread(delays, 95))
-	}
-	return nil
+func (b *benchCmd) auditTable(ctx context.Context, w io.Writer) error {
+	title := "A page of the audit log, " + timings + ". An export is timed once, as the time; its CPU; and peak MiB"
+	return compare(w, title, "tool calls", []int{b.AuditRows / 10, b.AuditRows}, func(rows int, report reporter) error {
+		return b.serving(ctx, services{provider: "offline"}, func(s *server, admin *client.Client) error {
+			now := time.Now()
+			if err := s.fillTable(ctx, "tool_calls", fillAudit, rows, now.UnixMilli()); err != nil {
+				return err
+			}
+			page := func(name, query string) probe { return download(ctx, name, admin, "/v1/admin/audit?"+query) }
+			probes := []probe{page("The newest", ""), page("Nine months ago", "until="+now.AddDate(0, -9, 0).UTC().Format(time.RFC3339))}
+			for _, query := range []string{
+				"user=u77@school.example", "tool=t4321", "connector=c7&decision=expired", "user=u77&outcome=failed",
+				"decision=free&outcome=unknown", "decision=deny&outcome=succeeded", "decision=free&outcome=not_run", "decision=grant&outcome=succeeded",
+			} {
+				probes = append(probes, page(query, query))
+			}
+			if err := s.timeEach(report, probes...); err != nil {
+				return err
+			}
+			for _, query := range []string{"format=csv", "format=jsonl", "format=csv&decision=approve&outcome=succeeded"} {
+				var lines lineCount
+				began, before := time.Now(), s.ownCPU()
+				if err := save(ctx, &lines, admin, "/v1/admin/audit/export?"+query); err != nil {
+					return err
+				}
+				report("Export: "+query, fmt.Sprintf("%s (%d lines)", cost(time.Since(began), s.ownCPU()-before, peakMiB(s.process.Process.Pid)), lines))
+			}
+			return nil
+		})
+	})
 }
 
-// fill runs statements on the server's database, behind its back.
-func (s *server) fill(ctx context.Context, statements string, args ...any) error {
-	db, err := sql.Open("sqlite", filepath.Join(s.folder, "data", "sayso.db")+"?_pragma=cache_size(-1000000)")
-	if err != nil {
-		return err
-	}
-	_, err = db.ExecContext(ctx, statements+"; PRAGMA wal_checkpoint(TRUNCATE)", args...)
-	return errors.Join(err, db.Close())
-}
+// lineCount counts the lines written to it.
+type lineCount int
 
-// repeatedly times a request twenty times.
-func repeatedly(request func() error) ([]time.Duration, error) {
-	delays := make([]time.Duration, 20)
-	for i := range delays {
-		began := time.Now()
-		if err := request(); err != nil {
-			return nil, err
-		}
-		delays[i] = time.Since(began)
-	}
-	return delays, nil
+func (n *lineCount) Write(p []byte) (int, error) {
+	*n += lineCount(bytes.Count(p, []byte("\n")))
+	return len(p), nil
 }

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sayso-voice/sayso/internal/store"
@@ -25,11 +26,8 @@ func (b *benchCmd) dataTable(ctx context.Context, w io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, postgres.Close()) }()
-	const row = "| %-8v | %-10v | %7v | %7v | %8v |\n"
-	fmt.Fprint(w, "\nThe data commands. A thread has 10 messages and 2 approved tool calls, and the learner has 1 in 50 threads:\n\n")
-	fmt.Fprintf(w, row, "Command", "Database", "Threads", "Seconds", "Peak MiB")
-	fmt.Fprintf(w, row, "---", "---", "---", "---", "---")
-	for _, threads := range []int{b.Threads, 10 * b.Threads} {
+	title := "The data commands, as the time; their CPU; and peak MiB. A thread has 10 messages and 2 approved tool calls, and the learner has 1 in 50 threads"
+	return compare(w, title, "threads", []int{b.Threads / 10, b.Threads}, func(threads int, report reporter) error {
 		folder, err := os.MkdirTemp("", "sayso-bench-")
 		if err != nil {
 			return err
@@ -41,55 +39,67 @@ func (b *benchCmd) dataTable(ctx context.Context, w io.Writer) (err error) {
 			return err
 		}
 		learner := []string{"--workspace", "bench", "--user", "u0"}
-		steps := [][]string{{"move"}, {"backup", file, "--replace"}, {"restore", file, "--replace"},
-			append([]string{"learner", "export"}, learner...), append([]string{"learner", "erase", "--yes"}, learner...)}
-		for _, database := range []struct {
-			name, url string
-			steps     [][]string
-		}{{"PostgreSQL", url, steps}, {"SQLite", "", steps[1:]}} {
-			for _, args := range database.steps {
-				cmd := command(ctx, b.Sayso, slices.Concat(args, []string{"--data", data})...)
-				cmd.Env = append(cmd.Env, "SAYSO_DATABASE="+database.url)
-				took, mib, err := measureCommand(cmd)
-				if err != nil {
-					return err
-				}
-				if args[0] == "learner" {
-					args = args[1:]
-				}
-				fmt.Fprintf(w, row, args[0], database.name, threads, fmt.Sprintf("%.2f", took.Seconds()), mib)
+		steps := []struct {
+			command string
+			args    []string
+		}{
+			{"move", nil}, {"serve", nil}, {"backup", []string{file, "--replace"}}, {"restore", []string{file, "--replace"}},
+			{"learner export", learner}, {"learner erase", append(learner, "--yes")},
+		}
+		for i, step := range slices.Concat(steps, steps[1:]) {
+			database, name := url, "PostgreSQL"
+			if i >= len(steps) {
+				database, name = "", "SQLite"
+			}
+			cmd := command(ctx, b.Sayso, slices.Concat(strings.Fields(step.command), step.args, []string{"--data", data})...)
+			cmd.Env = append(cmd.Env, "SAYSO_DATABASE="+database)
+			if row := name + ": " + step.command; step.command == "serve" {
+				err = timeStart(ctx, report, row+", until ready", cmd)
+			} else {
+				err = timeCommand(report, row, cmd)
+			}
+			if err != nil {
+				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
-var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-// measureCommand samples the peak, since the one that wait reports starts from this process's own.
-func measureCommand(cmd *exec.Cmd) (took time.Duration, mib int, err error) {
+// timeCommand samples the peak of memory, since the one that wait reports starts from this process's own.
+func timeCommand(report reporter, row string, cmd *exec.Cmd) error {
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	began, ended := time.Now(), make(chan error)
 	if err := cmd.Start(); err != nil {
-		return 0, 0, err
+		return err
 	}
 	go func() { ended <- cmd.Wait() }()
-	for {
+	for mib := 0; ; {
 		select {
 		case err := <-ended:
 			if err != nil {
-				err = fmt.Errorf("%v: %w: %s", cmd.Args, err, &complaint)
+				return fmt.Errorf("%v: %w: %s", cmd.Args, err, &complaint)
 			}
-			return time.Since(began), mib, err
+			report(row, cost(time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), mib))
+			return nil
 		case <-time.After(5 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			if match := peakMemory.FindSubmatch(status); match != nil {
-				kib, _ := strconv.Atoi(string(match[1]))
-				mib = kib >> 10
-			}
+			mib = max(mib, peakMiB(cmd.Process.Pid))
 		}
 	}
+}
+
+var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// peakMiB is the most that a process has had resident, or 0 once it has ended.
+func peakMiB(pid int) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	match := peakMemory.FindSubmatch(status)
+	if match == nil {
+		return 0
+	}
+	kib, _ := strconv.Atoi(string(match[1]))
+	return kib >> 10
 }
 
 // fillThreads makes a data folder, with a thread begun each minute up to now.

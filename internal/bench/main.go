@@ -33,9 +33,9 @@ type benchCmd struct {
 	Providers    []string      `help:"For the second table. The default is all."`
 	TurnCalls    int           `default:"25" help:"How many calls at once, for the second table."`
 	Window       time.Duration `default:"10s" help:"How long each row is measured."`
-	AuditRows    int           `default:"1000000" help:"How many tool calls the audit log holds."`
-	UsageRows    int           `default:"1000000" help:"How many conversations the usage covers."`
-	Threads      int           `default:"10000" help:"How many threads the smaller database holds, for the data table."`
+	AuditRows    int           `default:"1000000" help:"How many tool calls the larger audit log holds."`
+	UsageRows    int           `default:"1000000" help:"How many conversations the larger usage covers."`
+	Threads      int           `default:"30000" help:"How many threads the larger database holds, for the data table."`
 	OpenCards    int           `default:"1000" help:"How many cards are open in the table of several nodes."`
 	Only         []string      `help:"Print only these tables, such as load, turns or audit."`
 }
@@ -105,12 +105,19 @@ func (b *benchCmd) tables() []table {
 		{"quality", b.qualityTable},
 		{"turns", b.turnTable},
 		{"connectors", b.connectorTable},
+		{"tools", b.toolTable},
+		{"results", b.resultTable},
+		{"video", b.videoTable},
+		{"chat", b.chatTable},
+		{"plans", b.planTable},
+		{"listeners", b.listenerTable},
 		{"mcp", b.mcpTable},
 		{"python", b.pythonTable},
 		{"nodes", b.nodeTable},
 		{"audit", b.auditTable},
 		{"usage", b.usageTable},
 		{"data", b.dataTable},
+		{"start", b.startTable},
 		{"sizes", b.sizeTable},
 	}
 }

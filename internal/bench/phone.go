@@ -26,6 +26,7 @@ type phone struct {
 	path    interceptor.Factory // optional
 	sound   [][]int16           // optional: the frames that it will send, so that it can give their levels
 	started *moment             // optional: notes the call's start, and leaves it to the owner to ask
+	watches bool                // asks for a picture too
 	signal  *socket.Conn
 	// A LiveKit caller sends on the first connection and receives on the second.
 	conns   []*client.Connection
@@ -59,6 +60,9 @@ func (p *phone) offer() (_ *webrtc.PeerConnection, offer webrtc.SessionDescripti
 	if err == nil {
 		sender, err = conn.AddTrack(p.mic)
 		p.levelID = sync.OnceValue(func() uint8 { return media.LevelID(sender.GetParameters().RTPParameters) })
+	}
+	if err == nil && p.watches {
+		_, err = conn.AddTransceiverFromKind(webrtc.RTPCodecTypeVideo, webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionRecvonly})
 	}
 	if err == nil {
 		offer, err = conn.CreateOffer(nil)

@@ -6,18 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
-	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/sayso-voice/sayso/internal/client"
 	"github.com/sayso-voice/sayso/internal/config"
-	"github.com/sayso-voice/sayso/internal/llm"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
-	"github.com/sayso-voice/sayso/voiceproviders/xai/xaiemu"
 )
 
 const (
@@ -60,92 +55,43 @@ func (b *benchCmd) pythonTable(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
-func (b *benchCmd) timePython(ctx context.Context, w io.Writer) (err error) {
-	var pending atomic.Pointer[llm.ToolCall] // what the model calls next
-	voice := xaiemu.New(emulator.Script{Model: llm.ModelFunc(func(ctx context.Context, request llm.Request, onText func(string)) (llm.Reply, error) {
-		if call := pending.Swap(nil); call != nil {
-			return llm.Reply{Message: llm.Message{Role: llm.RoleAssistant, Calls: []llm.ToolCall{*call}}}, nil
+func (b *benchCmd) timePython(ctx context.Context, w io.Writer) error {
+	title := "A Python tool that adds digits, " + timings + ", without the sandbox's"
+	return compare(w, title, "numbers", []int{2, 10_000, 100_000}, func(count int, report reporter) error {
+		numbers, sum := make([]int, count), 0
+		for i := range numbers {
+			numbers[i] = rand.IntN(10)
+			sum += numbers[i]
 		}
-		return instantModel(ctx, request, onText)
-	})})
-	voiceServer := httptest.NewServer(voice)
-	defer voiceServer.Close()
-	defer voice.Close()
-	s, err := saysoAt(b.Sayso)(ctx, services{provider: "xai", voice: voice.Config(voiceServer.Listener.Addr().String())})
-	if err != nil {
-		return err
-	}
-	defer func() { err = s.stop(err) }()
-	admin, err := s.admin()
-	if err != nil {
-		return err
-	}
-	began := time.Now()
-	if err := addSummingTool(ctx, admin); err != nil {
-		return err
-	}
-	fmt.Fprintf(w, "\nA Python tool that adds numbers, p50/p95. Saving it, which starts the sandbox, took %d ms:\n\n", time.Since(began).Milliseconds())
-
-	events := make(chan client.Event, 1)
-	call, err := admin.Call(ctx, client.CallOptions{Assistant: assistant, Transport: client.WebSocket, OnEvent: func(e client.Event) {
-		if e.Type == "call.started" || e.Type == "tool.finished" || e.Type == "state" && e.State == "speaking" {
-			select {
-			case events <- e:
-			case <-time.After(startTime):
+		arguments, _ := json.Marshal(object{"numbers": numbers})
+		check := func(result string, err error) error {
+			if err == nil && result != fmt.Sprint(sum) {
+				err = fmt.Errorf("the tool gave %q, not %d", result, sum)
 			}
+			return err
 		}
-	}})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, call.Hangup()) }()
-	await := func(kind string) (client.Event, error) {
-		for {
-			select {
-			case e := <-events:
-				if e.Type == kind {
-					return e, nil
+		c := newCast("xai", emulator.Script{})
+		return b.perform(ctx, c, func(s *server, admin *client.Client) error {
+			if err := addSummingTool(ctx, admin); err != nil {
+				return err
+			}
+			return s.timeEach(report, probe{"A test run, by HTTP", func(func()) error {
+				var test struct{ Result string }
+				err := admin.Do(ctx, http.MethodPost, pythonTestsPath, object{"code": summingTool, "arguments_json": string(arguments)}, &test)
+				return check(test.Result, err)
+			}}, probe{"A call, from placing it to the tool's result", func(done func()) error {
+				call, err := ring(ctx, s.stranger(), assistant, nil, "tool.finished")
+				if err != nil {
+					return err
 				}
-			case <-time.After(startTime):
-				return client.Event{}, fmt.Errorf("no %s event came", kind)
-			}
-		}
-	}
-	if _, err := await("call.started"); err != nil {
-		return err
-	}
-
-	const row, repeats = "| %-7v | %-19v | %-42v |\n", 40
-	fmt.Fprintf(w, row, "Numbers", "A test run, by HTTP", "In a call, from typing to the tool's result")
-	fmt.Fprintf(w, row, "---", "---", "---")
-	for _, n := range []int{2, 10_000, 100_000} {
-		arguments, want := `{"numbers":[1`+strings.Repeat(",1", n-1)+`]}`, fmt.Sprint(n)
-		var tests, steps []time.Duration
-		for range repeats {
-			var test struct{ Result string }
-			began := time.Now()
-			if err := admin.Do(ctx, http.MethodPost, pythonTestsPath, map[string]string{"code": summingTool, "arguments_json": arguments}, &test); err != nil || test.Result != want {
-				return errors.Join(err, fmt.Errorf("a test run gave %q, not %s", test.Result, want))
-			}
-			tests = append(tests, time.Since(began))
-		}
-		for i := range repeats {
-			pending.Store(&llm.ToolCall{ID: fmt.Sprintf("call_%d_%d", n, i), Name: "python__total", Arguments: json.RawMessage(arguments)})
-			began := time.Now()
-			if err := call.Type("Add them up."); err != nil {
-				return err
-			}
-			finished, err := await("tool.finished")
-			if steps = append(steps, time.Since(began)); err != nil || finished.Step.Result != want {
-				return errors.Join(err, fmt.Errorf("a call's tool gave %q, not %s", finished.Step.Result, want))
-			}
-			if _, err := await("state"); err != nil {
-				return err
-			}
-		}
-		fmt.Fprintf(w, row, n, spread(tests, 95), spread(steps, 95))
-	}
-	return nil
+				c.cue("python__total", string(arguments))
+				typeErr := call.Type("Add them up.")
+				finished, err := call.await("tool.finished")
+				done()
+				return errors.Join(typeErr, check(finished.Step.Result, err), call.Hangup())
+			}})
+		})
+	})
 }
 
 func addSummingTool(ctx context.Context, admin *client.Client) error {

@@ -36,6 +36,7 @@ type services struct {
 	connectorURL string
 	greeting     string
 	metricsToken string
+	edits        []func(settings, workspace object) // of the configuration file
 }
 
 // starter starts a server.
@@ -111,6 +112,9 @@ func writeConfig(file string, s services) error {
 		settings["models"] = object{"emulated": object{"api_key": modelKey, "url": s.modelURL}}
 		tutor["model"] = object{"provider": "emulated", "name": "instant"}
 	}
+	for _, edit := range s.edits {
+		edit(settings, workspace)
+	}
 	text, err := json.Marshal(settings) // JSON is YAML
 	if err != nil {
 		return err
@@ -146,7 +150,7 @@ func (s *server) start(ctx context.Context, serve func(listen string) *exec.Cmd)
 			return s.stop(errors.New("the server ended at start-up"))
 		case <-giveUp:
 			return s.stop(errors.New("the server did not become ready"))
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(2 * time.Millisecond):
 		}
 	}
 	return nil

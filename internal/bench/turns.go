@@ -23,12 +23,12 @@ const (
 	questionTime = 590 * time.Millisecond // ends inside a frame, so that a resampler does not smear it into the next
 	audibleLevel = 500
 	modelKey     = llmemu.Key
+	instantReply = "Quite right."
 )
 
 var instantModel = llm.ModelFunc(func(_ context.Context, _ llm.Request, onText func(string)) (llm.Reply, error) {
-	const reply = "Quite right."
-	onText(reply)
-	return llm.Reply{Message: llm.Message{Role: llm.RoleAssistant, Text: reply}}, nil
+	onText(instantReply)
+	return llm.Reply{Message: llm.Message{Role: llm.RoleAssistant, Text: instantReply}}, nil
 })
 
 // talk is the rhythm of a conversation: in each cycle the learner asks, and the assistant answers.

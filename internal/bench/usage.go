@@ -2,10 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"net/http"
 	"time"
+
+	"github.com/sayso-voice/sayso/internal/client"
 )
 
 // fillUsage spreads $1 conversations over the year before $2 (Unix milliseconds): 5,000
@@ -19,30 +19,17 @@ FROM usage GROUP BY 1, 2, 3, 4;
 INSERT INTO cap_counters SELECT DISTINCT workspace, '', learner, 'tokens', 4500, 1 << 62 FROM usage`
 
 // usageTable times the routes of the console's usage screen.
-func (b *benchCmd) usageTable(ctx context.Context, w io.Writer) (err error) {
-	s, err := saysoAt(b.Sayso)(ctx, services{provider: "offline"})
-	if err != nil {
-		return err
-	}
-	defer func() { err = s.stop(err) }()
-	if err := s.fill(ctx, fillUsage, b.UsageRows, time.Now().UnixMilli()); err != nil {
-		return err
-	}
-	admin, err := s.admin()
-	if err != nil {
-		return err
-	}
-	const row = "| %-26v | %5v | %-15v |\n"
-	fmt.Fprintf(w, "\nUsage and caps after %d conversations in a year:\n\n", b.UsageRows)
-	fmt.Fprintf(w, row, "Route", "Rows", "p50/p95")
-	fmt.Fprintf(w, row, "---", "---", "---")
-	for _, path := range []string{"/v1/admin/usage?days=30", "/v1/admin/usage?days=90", "/v1/admin/usage?days=366", "/v1/admin/caps"} {
-		var report struct{ Workspace, Assistants, Providers []struct{} }
-		delays, err := repeatedly(func() error { return admin.Do(ctx, http.MethodGet, path, nil, &report) })
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(w, row, path, len(report.Workspace)+len(report.Assistants)+len(report.Providers), spread(delays, 95))
-	}
-	return nil
+func (b *benchCmd) usageTable(ctx context.Context, w io.Writer) error {
+	title := "A year's usage of 20 assistants on 5 providers, " + timings
+	return compare(w, title, "conversations", []int{b.UsageRows / 10, b.UsageRows}, func(rows int, report reporter) error {
+		return b.serving(ctx, services{provider: "offline"}, func(s *server, admin *client.Client) error {
+			if err := s.fillTable(ctx, "usage", fillUsage, rows, time.Now().UnixMilli()); err != nil {
+				return err
+			}
+			return s.timeEach(report,
+				download(ctx, "30 days", admin, "/v1/admin/usage?days=30"),
+				download(ctx, "366 days", admin, "/v1/admin/usage?days=366"),
+				download(ctx, "Caps", admin, "/v1/admin/caps"))
+		})
+	})
 }

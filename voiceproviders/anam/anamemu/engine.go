@@ -36,6 +36,7 @@ type engine struct {
 	speaking bool
 	clip     [][]byte
 	shown    int
+	picture  func([]byte) []byte // Quirks.Picture
 }
 
 func checkOffer(offer webrtc.SessionDescription, codec string) error {
@@ -124,7 +125,7 @@ func (s *Session) newEngine() (*engine, error) {
 
 	// The encoder's first frame is silence, as the decoder's is. Each predicts a frame's
 	// energy from the one before, so the first word would otherwise start 28 dB too soft.
-	e := &engine{speaking: true}
+	e := &engine{speaking: true, picture: s.quirks.Picture}
 	var errs [5]error
 	e.clip, errs[0] = loadClip(s.quirks.Codec)
 	e.encoder, errs[1] = media.NewEncoder(rate)
@@ -248,7 +249,11 @@ func (e *engine) send(pcm []int16, at time.Duration) {
 		if e.rewind.Swap(false) {
 			e.shown = 0
 		}
-		_ = e.video.WriteSample(sample.Sample{Data: e.clip[e.shown%len(e.clip)], Duration: pictureTime})
+		frame := e.clip[e.shown%len(e.clip)]
+		if e.picture != nil {
+			frame = e.picture(frame)
+		}
+		_ = e.video.WriteSample(sample.Sample{Data: frame, Duration: pictureTime})
 		e.shown++
 	}
 }

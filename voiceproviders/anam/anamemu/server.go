@@ -26,6 +26,8 @@ const enginePath = "/v1/webrtc/engines/e1"
 type Quirks struct {
 	// Codec is the video's MIME type. Empty alternates, starting with H.264.
 	Codec string
+	// Picture, if set, returns what to send in place of each frame of the clip.
+	Picture func(frame []byte) []byte
 	// Instant: speech starts at once, not at the next beat of the engine's 20 ms clock.
 	Instant bool
 	// MostSessions may be open at once; zero means any number.

@@ -86,18 +86,20 @@ func readTools(message []byte, refused []string) ([]llm.Tool, *Fault) {
 		return nil, Invalid("invalid_type", "'session.tools' must be an array of tools.")
 	}
 	var tools []llm.Tool
+	named := map[string]bool{}
 	for _, tool := range update.Session.Tools {
 		var schema Fields
 		switch {
 		case tool.Type != "function":
 			return nil, Invalid("invalid_value", "A tool of type %q would be run by the provider.", tool.Type)
-		case !legalName.MatchString(tool.Name), slices.ContainsFunc(tools, func(t llm.Tool) bool { return t.Name == tool.Name }):
+		case !legalName.MatchString(tool.Name), named[tool.Name]:
 			return nil, Invalid("invalid_value", "The tool name %q is illegal or repeated.", tool.Name)
 		case json.Unmarshal(tool.Parameters, &schema) != nil, schema.Text("type") != "object", lacksItems(schema):
 			return nil, Invalid("invalid_function_parameters", "Invalid schema for function %q.", tool.Name)
 		case slices.Contains(refused, tool.Name):
 			return nil, Invalid("invalid_function_parameters", "Unsupported keyword in a schema.").excusedIf(true)
 		}
+		named[tool.Name] = true
 		tools = append(tools, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Parameters})
 	}
 	return tools, nil
