@@ -143,3 +143,12 @@ func TestCloseStopsRendering(t *testing.T) {
 		}
 	})
 }
+
+func TestAssistantsShareTheirLanguagesRecordings(t *testing.T) {
+	one, other := prompts.New(nil, "fr", prompts.Wording{}, nil), prompts.New(nil, "fr-CA", prompts.Wording{}, nil)
+	defer one.Close()
+	defer other.Close()
+	if &one.Clip(prompts.Request).PCM[0] != &other.Clip(prompts.Request).PCM[0] {
+		t.Error("each has a copy of its own")
+	}
+}
