@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"io"
 	"net/url"
@@ -32,12 +31,11 @@ func (db *DB) openSQLite(ctx context.Context, dir string) (err error) {
 
 	source := dataSource(path)
 	// FULL: a decision that was acknowledged survives a power cut.
-	if db.writer, err = sql.Open("sqlite", source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"); err != nil {
+	if db.writer, err = openPreparing(source + "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_txlock=immediate"); err != nil {
 		return err
 	}
 	db.writer.SetMaxOpenConns(1)
-	db.kept = &statements{parsed: map[string]*sql.Stmt{}}
-	if db.DB, err = sql.Open("sqlite", source+"&_pragma=query_only(1)"); err != nil {
+	if db.DB, err = openPreparing(source + "&_pragma=query_only(1)"); err != nil {
 		return err
 	}
 	const readers = 4

@@ -27,9 +27,8 @@ type DB struct {
 	writer *sql.DB
 	// turn queues writers in Go, so that they do not spin on SQLite's lock or fill PostgreSQL's pool.
 	turn     chan struct{}
-	lock     *os.File    // of the data folder
-	kept     *statements // nil on PostgreSQL
-	postgres *postgres   // nil on SQLite
+	lock     *os.File  // of the data folder
+	postgres *postgres // nil on SQLite
 	disk     *disk
 }
 

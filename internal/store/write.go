@@ -11,7 +11,6 @@ import (
 // Tx is a write transaction. A statement that fails must fail the transaction: PostgreSQL runs none after it.
 type Tx struct {
 	*sql.Tx
-	kept      *statements
 	committed []func()
 }
 
@@ -88,7 +87,7 @@ func (db *DB) WriteFor(ctx context.Context, key string, change func(context.Cont
 		return db.disk.classify(err)
 	}
 	defer func() { _ = begun.Rollback() }()
-	tx := &Tx{Tx: begun, kept: db.kept}
+	tx := &Tx{Tx: begun}
 	if err := change(ctx, tx); err != nil {
 		return db.disk.classify(err)
 	}
@@ -98,7 +97,6 @@ func (db *DB) WriteFor(ctx context.Context, key string, change func(context.Cont
 	if err != nil {
 		return db.disk.classify(err)
 	}
-	db.kept.learn(ctx, db.writer)
 	endTurn() // what follows may wait for other writes
 	for _, f := range tx.committed {
 		f()
