@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -75,6 +76,9 @@ type inputRequired struct {
 // questionsIn returns the questions that a call ended with, if it did. A server that
 // asks nothing gets no further round, so each one follows something that the learner saw.
 func questionsIn(e *exchange) (asked inputRequired, ok bool) {
+	if !bytes.Contains(e.response.Result, []byte(`"inputRequests"`)) { // which spares a large result a reading
+		return asked, false
+	}
 	err := json.Unmarshal(e.response.Result, &asked)
 	return asked, err == nil && asked.Type == mcp.ResultTypeInputRequired && len(asked.Requests) > 0
 }

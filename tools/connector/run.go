@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -124,12 +125,14 @@ func (c *Connector) output(e *exchange) (tools.Output, error) {
 		return tools.Output{Text: c.secrets.scrub(fmt.Sprintf("%s (MCP error %d)", failure.Message, failure.Code)), Failed: true}, nil
 	}
 	var result struct {
-		Type       mcp.ResultType    `json:"resultType"`
-		Content    []json.RawMessage `json:"content"`
-		Structured json.RawMessage   `json:"structuredContent"`
-		IsError    bool              `json:"isError"`
+		Type       mcp.ResultType  `json:"resultType"`
+		Content    []any           `json:"content"` // an unknown kind of block may use known names in other ways
+		Structured json.RawMessage `json:"structuredContent"`
+		IsError    bool            `json:"isError"`
 	}
-	switch err := json.Unmarshal(e.response.Result, &result); {
+	decoder := json.NewDecoder(bytes.NewReader(e.response.Result))
+	decoder.UseNumber() // so that none is out of range
+	switch err := decoder.Decode(&result); {
 	case err != nil:
 		return tools.Output{}, c.named(explain(err))
 	case result.Type == mcp.ResultTypeInputRequired:
@@ -158,22 +161,27 @@ func (c *Connector) output(e *exchange) (tools.Output, error) {
 }
 
 // describe gives a content block's text, or else says what was left out.
-func describe(raw json.RawMessage) (text string, isText bool) {
-	var block struct {
-		Type, Text, Name, URI string
-		Resource              struct{ Text string }
-	}
-	_ = json.Unmarshal(raw, &block) // an unknown kind of block may use these fields in other ways
-	switch {
-	case block.Type == "text":
-		return block.Text, block.Text != ""
-	case block.Type == "resource" && block.Resource.Text != "":
-		return block.Resource.Text, false
-	case block.Type == "resource_link":
-		return fmt.Sprintf("[link: %s %s]", block.Name, block.URI), false
-	case block.Type == "" || len(block.Type) > 40: // cutting it could leave part of a secret
+func describe(block any) (text string, isText bool) {
+	switch kind, text := textAt(block, "type"), textAt(block, "text"); {
+	case kind == "text":
+		return text, text != ""
+	case kind == "resource" && textAt(block, "resource", "text") != "":
+		return textAt(block, "resource", "text"), false
+	case kind == "resource_link":
+		return fmt.Sprintf("[link: %s %s]", textAt(block, "name"), textAt(block, "uri")), false
+	case kind == "" || len(kind) > 40: // cutting it could leave part of a secret
 		return "[unknown content left out]", false
 	default:
-		return fmt.Sprintf("[%s content left out]", block.Type), false
+		return fmt.Sprintf("[%s content left out]", kind), false
 	}
+}
+
+// textAt follows keys through decoded JSON. What is absent or no string reads as empty.
+func textAt(value any, keys ...string) string {
+	for _, key := range keys {
+		fields, _ := value.(map[string]any)
+		value = fields[key]
+	}
+	text, _ := value.(string)
+	return text
 }

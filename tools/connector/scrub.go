@@ -96,21 +96,31 @@ func (e escape) undo(text string, origins *[]int32) string {
 	if strings.IndexByte(text, e.mark) < 0 {
 		return text
 	}
-	plain := make([]byte, 0, len(text))
-	for at := 0; at < len(text); {
-		piece, length := text[at:at+1], 1
-		if text[at] == e.mark {
-			if meaning, n := e.read(text[at:]); n > 0 {
-				piece, length = meaning, n
-			}
+	var plain strings.Builder
+	plain.Grow(len(text))
+	keep := func(piece string, from, stride int) {
+		plain.WriteString(piece)
+		for i := 0; origins != nil && i < len(piece); i++ {
+			*origins = append(*origins, int32(from+i*stride))
 		}
-		plain = append(plain, piece...)
-		for origins != nil && len(*origins) < len(plain) {
-			*origins = append(*origins, int32(at))
-		}
-		at += length
 	}
-	return string(plain)
+	done := 0
+	for at := 0; ; {
+		i := strings.IndexByte(text[at:], e.mark)
+		if i < 0 {
+			break
+		}
+		at += i
+		meaning, length := e.read(text[at:])
+		if length > 0 {
+			keep(text[done:at], done, 1)
+			keep(meaning, at, 0)
+			done = at + length
+		}
+		at += max(length, 1)
+	}
+	keep(text[done:], done, 1)
+	return plain.String()
 }
 
 func readPercent(text string) (string, int) {
