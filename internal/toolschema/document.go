@@ -1,6 +1,7 @@
 // Package toolschema rewrites a tool's JSON Schema into the forms that model
 // vendors accept. A rewritten schema only guides the model: arguments are still
-// validated against the original, so saying less is always safe.
+// validated against the original, so saying less is always safe. What it returns
+// is shared between callers, and must not be changed.
 package toolschema
 
 import (

@@ -12,6 +12,13 @@ var spelledOut = map[string]json.RawMessage{"true": []byte(`{}`), "false": []byt
 // schema itself, unless that asks for headers or the official client would refuse a whole
 // list of tools for it: that wants the type "object", and an object for each property.
 func ForMCP(schema json.RawMessage) json.RawMessage {
+	fitted, _ := forClients(schema) // it cannot fail
+	return fitted
+}
+
+var forClients = Memoize(rawSize, func(schema json.RawMessage) (json.RawMessage, error) { return fitMCP(schema), nil })
+
+func fitMCP(schema json.RawMessage) json.RawMessage {
 	const object = `"object"`
 	schema = withoutHeaders(schema)
 	var keywords, properties map[string]json.RawMessage

@@ -16,7 +16,11 @@ const movedRoot = "sayso_root"
 // root is a plain object with properties and that every array has items. One
 // that already fits comes back byte for byte. The error completes the sentence
 // "The tool is left out because".
-func Object(schema json.RawMessage) (json.RawMessage, error) {
+func Object(schema json.RawMessage) (json.RawMessage, error) { return objects(schema) }
+
+var objects = Memoize(rawSize, fitObject)
+
+func fitObject(schema json.RawMessage) (json.RawMessage, error) {
 	root, err := parse(schema)
 	if err != nil {
 		return nil, err

@@ -31,7 +31,11 @@ type Schema struct {
 // deepest levels of a very large schema) is asked for as JSON text, and illegal
 // property names are replaced; Restore undoes both. The error completes the
 // sentence "The tool is left out because".
-func Simplify(schema json.RawMessage) (*Schema, error) {
+func Simplify(schema json.RawMessage) (*Schema, error) { return simplified(schema) }
+
+var simplified = Memoize(func(s *Schema) int { return 4 * len(encode(s)) }, simplify) // a tree takes several times its text
+
+func simplify(schema json.RawMessage) (*Schema, error) {
 	root, err := parse(schema)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/json"
 	"hash/maphash"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -57,25 +58,33 @@ func (b *toolbox) offer(tools []llm.Tool, room int) []Tool {
 }
 
 func (b *toolbox) prepare(source llm.Tool) (Tool, error) {
-	fitted, err := toolschema.Object(source.Schema)
-	if err != nil {
-		return Tool{}, err
-	}
+	schema, err := keywordsOf(source.Schema)
+	return Tool{
+		Name: source.Name, Description: source.Description, Schema: maps.Clone(schema.values),
+		size: partOverhead + len(source.Name) + len(source.Description) + schema.size,
+		key:  maphash.String(b.seed, source.Name+source.Description) ^ maphash.Bytes(b.seed, source.Schema),
+	}, err
+}
+
+// keywords is the root of a fitted schema.
+type keywords struct {
+	values map[string]any
+	size   int
+}
+
+var keywordsOf = toolschema.Memoize(func(k keywords) int { return k.size }, func(schema json.RawMessage) (keywords, error) {
+	fitted, err := toolschema.Object(schema)
 	var root map[string]json.RawMessage
-	if err := json.Unmarshal(fitted, &root); err != nil {
-		return Tool{}, err
+	if err == nil {
+		err = json.Unmarshal(fitted, &root)
 	}
 	delete(root, "$schema") // vendors differ on which drafts may be named
-	tool := Tool{
-		Name: source.Name, Description: source.Description, Schema: map[string]any{},
-		size: partOverhead + len(source.Name) + len(source.Description) + len(fitted),
-		key:  maphash.String(b.seed, source.Name+source.Description) ^ maphash.Bytes(b.seed, fitted),
-	}
+	k := keywords{map[string]any{}, len(fitted)}
 	for keyword, value := range root {
-		tool.Schema[keyword] = value
+		k.values[keyword] = value
 	}
-	return tool, nil
-}
+	return k, err
+})
 
 var (
 	// Anthropic writes tools.3, OpenAI tools[3], and Gemini tools[0].function_declarations[3].

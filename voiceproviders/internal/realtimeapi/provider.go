@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"sync/atomic"
 	"time"
 
 	"github.com/sayso-voice/sayso/voiceproviders"
@@ -64,7 +63,6 @@ type Provider struct {
 	service *remote.Service
 	log     *slog.Logger
 	refused refusals
-	fitted  atomic.Pointer[fitting]
 }
 
 // New checks config and returns a provider that speaks dialect.

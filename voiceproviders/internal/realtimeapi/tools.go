@@ -1,7 +1,6 @@
 package realtimeapi
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -38,26 +37,14 @@ func fit(tool llm.Tool) (function, error) {
 	return function{Type: "function", Name: tool.Name, Description: tool.Description, Parameters: schema}, err
 }
 
-// fitting is the tools of the latest session, which the next will most likely have too.
-type fitting struct {
-	tools     []llm.Tool
-	functions []function
-}
-
-func (p *Provider) declare(tools []llm.Tool) []function {
-	last := p.fitted.Load()
-	if last == nil || !slices.EqualFunc(tools, last.tools, func(a, b llm.Tool) bool {
-		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
-	}) {
-		last = &fitting{tools: slices.Clone(tools)}
-		for _, tool := range tools {
-			if f, err := fit(tool); err == nil {
-				last.functions = append(last.functions, f)
-			}
+// declare leaves out the tools that CheckTool refuses.
+func (p *Provider) declare(tools []llm.Tool) (functions []function) {
+	for _, tool := range tools {
+		if f, err := fit(tool); err == nil && p.refused.reason(f) == nil {
+			functions = append(functions, f)
 		}
-		p.fitted.Store(last)
 	}
-	return slices.DeleteFunc(slices.Clone(last.functions), func(f function) bool { return p.refused.reason(f) != nil })
+	return functions
 }
 
 // negotiate configures the link with every tool that the provider will take.
