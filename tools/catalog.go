@@ -20,6 +20,8 @@ const discoveryWait = 2 * time.Second
 // Catalog is the tools of one assistant.
 type Catalog struct {
 	attached func(auth.Learner) []*Connector
+	// base, if set, has all the connectors but the last. It outlives this catalog, so what it has worked out is taken over.
+	base *Catalog
 
 	mu     sync.Mutex
 	cached map[audience]*Toolset
@@ -35,6 +37,9 @@ type listing struct {
 	connector   *Connector
 	definitions []Definition
 	down        bool
+	// These are filled in by the first toolset that has the listing.
+	tools []*tool
+	gated bool
 }
 
 // same relies on a source returning the same slice until its tools change.
@@ -59,24 +64,14 @@ func (c *Catalog) With(learner auth.Learner, extra Connector) *Catalog {
 	for slices.ContainsFunc(c.attached(learner), func(other *Connector) bool { return other.Name == extra.Name }) {
 		extra.Name += "_"
 	}
-	return NewLiveCatalog(func(learner auth.Learner) []*Connector { return append(slices.Clip(c.attached(learner)), &extra) })
+	wider := NewLiveCatalog(func(learner auth.Learner) []*Connector { return append(slices.Clip(c.attached(learner)), &extra) })
+	wider.base = c
+	return wider
 }
 
 // Toolset returns the tools as they are now. A connector that is down costs only its own.
 func (c *Catalog) Toolset(ctx context.Context, learner auth.Learner) *Toolset {
-	ctx, cancel := context.WithTimeout(ctx, discoveryWait)
-	defer cancel()
-	connectors := c.attached(learner)
-	lists := make([]listing, len(connectors))
-	var listed sync.WaitGroup
-	for i, connector := range connectors {
-		listed.Go(func() {
-			definitions, err := connector.Source.Tools(ctx)
-			lists[i] = listing{connector: connector, definitions: definitions, down: err != nil}
-		})
-	}
-	listed.Wait()
-
+	lists := c.list(ctx, learner)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	who := audience{learner.Role, learner.AdministersInPerson()}
@@ -86,6 +81,36 @@ func (c *Catalog) Toolset(ctx context.Context, learner auth.Learner) *Toolset {
 		c.cached[who] = set
 	}
 	return set
+}
+
+func (c *Catalog) list(ctx context.Context, learner auth.Learner) []listing {
+	var known []listing
+	connectors := c.attached(learner)
+	if c.base != nil {
+		known, connectors = c.base.Toolset(ctx, learner).lists, connectors[len(connectors)-1:]
+	}
+	ctx, cancel := context.WithTimeout(ctx, discoveryWait)
+	defer cancel()
+	lists := make([]listing, len(connectors))
+	var listed sync.WaitGroup
+	for i, connector := range connectors {
+		listed.Go(func() {
+			definitions, err := connector.Source.Tools(ctx)
+			lists[i] = listing{connector: connector, definitions: definitions, down: err != nil}
+		})
+	}
+	listed.Wait()
+	return slices.Concat(known, lists)
+}
+
+// fill makes the tools that the connector offers.
+func (l *listing) fill(c *Catalog) {
+	l.tools = []*tool{}
+	for _, definition := range l.definitions {
+		if l.connector.offers(definition.Name) {
+			l.tools, l.gated = append(l.tools, newTool(c, l.connector, definition)), l.gated || l.connector.Gates(definition)
+		}
+	}
 }
 
 // Toolset is a catalog at one moment. It does not change, and conversations share it.
@@ -103,10 +128,10 @@ type Toolset struct {
 }
 
 func (c *Catalog) newToolset(lists []listing) *Toolset {
-	set := &Toolset{lists: lists, byName: map[string]*tool{}, down: map[string]bool{}}
+	set := &Toolset{lists: lists, down: map[string]bool{}}
 	var all []*tool
 	var about strings.Builder
-	for _, list := range lists {
+	for i, list := range lists {
 		connector := list.connector
 		set.down[connector.Name] = list.down
 		switch {
@@ -115,12 +140,12 @@ func (c *Catalog) newToolset(lists []listing) *Toolset {
 		case connector.Description != "":
 			fmt.Fprintf(&about, "About the %q tools: %s\n", connector.Name, connector.Description)
 		}
-		for _, definition := range list.definitions {
-			if connector.offers(definition.Name) {
-				all = append(all, newTool(c, connector, definition))
-			}
+		if list.tools == nil {
+			lists[i].fill(c)
 		}
+		all = append(all, lists[i].tools...)
 	}
+	set.byName, set.Offered = make(map[string]*tool, len(all)), slices.Grow(set.Offered, len(all))
 	for i, name := range modelNames(all) {
 		t := all[i]
 		if set.byName[name] == nil { // a server may list one name twice
@@ -128,7 +153,7 @@ func (c *Catalog) newToolset(lists []listing) *Toolset {
 			set.Offered = append(set.Offered, llm.Tool{Name: name, Description: t.Description, Schema: t.Schema, Title: t.Name, Phrases: t.Phrases})
 		}
 	}
-	if slices.ContainsFunc(all, func(t *tool) bool { return t.connector.Gates(t.Definition) }) {
+	if slices.ContainsFunc(lists, func(l listing) bool { return l.gated }) {
 		about.WriteString("Some tools need the user's approval. Call them as usual: the system shows an approval card and waits. " +
 			"Do not ask for approval yourself, and do not say that a tool ran before its result arrives.\n")
 	}

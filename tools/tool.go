@@ -5,8 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"regexp"
+	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -48,7 +50,12 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-var illegalInName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
+func legalInName(r rune) rune {
+	if r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+		return r
+	}
+	return '_'
+}
 
 // modelNames names each tool "connector__tool", within what every vendor
 // accepts. A name that is too long or would be shared ends in a digest of the
@@ -56,9 +63,9 @@ var illegalInName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 func modelNames(tools []*tool) []string {
 	const longest, digits = 64, 10
 	names := make([]string, len(tools))
-	uses := map[string]int{}
+	uses := make(map[string]int, len(tools))
 	for i, t := range tools {
-		name := illegalInName.ReplaceAllString(t.connector.Name+"__"+t.Name, "_")
+		name := strings.Map(legalInName, t.connector.Name+"__"+t.Name)
 		if first := name[0]; first <= '9' || first == '_' {
 			name = "t" + name
 		}
