@@ -16,9 +16,9 @@ import (
 // each visits every matching entry, newest first. It holds no connection between
 // pages, so a slow download blocks nobody.
 func each(ctx context.Context, db store.Querier, workspace string, f Filter, visit func(LogEntry) error) error {
-	page := store.Page{Limit: 500}
+	found, page := newSearch(db, workspace, f), store.Page{Limit: 500}
 	for {
-		entries, err := Search(ctx, db, workspace, f, page)
+		entries, err := found.read(ctx, page)
 		if err != nil {
 			return err
 		}

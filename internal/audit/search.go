@@ -66,8 +66,25 @@ type match struct{ column, value string }
 
 // Search returns a page of a workspace's log, newest first.
 func Search(ctx context.Context, db store.Querier, workspace string, f Filter, page store.Page) ([]LogEntry, error) {
-	user, action := strings.TrimSpace(f.User), strings.TrimSpace(f.Action)
-	ofTools := []match{{"tool", strings.TrimSpace(f.Tool)}, {"outcome", f.Outcome}, {"connector", strings.TrimSpace(f.Connector)}, {"decision", f.Decision}}
+	return newSearch(db, workspace, f).read(ctx, page)
+}
+
+// search is a filter that may be read for many pages.
+type search struct {
+	Filter
+	db        store.Querier
+	workspace string
+	// indexes holds what rarest chose for each query's first page. Choosing costs more than reading a page.
+	indexes map[string][]match
+}
+
+func newSearch(db store.Querier, workspace string, f Filter) search {
+	return search{f, db, workspace, map[string][]match{}}
+}
+
+func (s search) read(ctx context.Context, page store.Page) ([]LogEntry, error) {
+	user, action := strings.TrimSpace(s.User), strings.TrimSpace(s.Action)
+	ofTools := []match{{"tool", strings.TrimSpace(s.Tool)}, {"outcome", s.Outcome}, {"connector", strings.TrimSpace(s.Connector)}, {"decision", s.Decision}}
 	aboutTools := action == toolAction || slices.ContainsFunc(ofTools, func(m match) bool { return m.value != "" })
 
 	entries := []LogEntry{}
@@ -77,8 +94,8 @@ func Search(ctx context.Context, db store.Querier, workspace string, f Filter, p
 		user          string
 		matches       []match
 	}{
-		{f.Kind != KindChange && (action == "" || action == toolAction), "tool_calls", selectToolCalls, "learner", ofTools},
-		{f.Kind != KindTool && !aboutTools, "changes", selectChanges, "actor", []match{{"action", action}}},
+		{s.Kind != KindChange && (action == "" || action == toolAction), "tool_calls", selectToolCalls, "learner", ofTools},
+		{s.Kind != KindTool && !aboutTools, "changes", selectChanges, "actor", []match{{"action", action}}},
 	} {
 		if !table.wanted {
 			continue
@@ -89,7 +106,7 @@ func Search(ctx context.Context, db store.Querier, workspace string, f Filter, p
 			users = slices.Compact(append(users, match{"email", user}, match{"email", strings.ToLower(user)}))
 		}
 		for _, who := range users {
-			found, err := f.query(ctx, db, table.name, table.columns, workspace, append([]match{who}, table.matches...), page)
+			found, err := s.query(ctx, table.name, table.columns, append([]match{who}, table.matches...), page)
 			if err != nil {
 				return nil, err
 			}
@@ -101,26 +118,31 @@ func Search(ctx context.Context, db store.Querier, workspace string, f Filter, p
 	return entries[:min(len(entries), page.Limit)], nil
 }
 
-func (f Filter) query(ctx context.Context, db store.Querier, table, selection, workspace string, matches []match, page store.Page) ([]LogEntry, error) {
+func (s search) query(ctx context.Context, table, selection string, matches []match, page store.Page) ([]LogEntry, error) {
 	// An id begins with its time, so bounds on ids keep a range of dates within the index.
 	// It is taken a moment before its row is stored, hence the margin.
 	const margin = time.Minute
 	from, to := "", page.Cursor()
 	since, until := int64(0), int64(1<<63-1)
-	if !f.Since.IsZero() {
-		from, since = store.FirstID(f.Since.Add(-margin)), f.Since.UnixMicro()
+	if !s.Since.IsZero() {
+		from, since = store.FirstID(s.Since.Add(-margin)), s.Since.UnixMicro()
 	}
-	if !f.Until.IsZero() {
-		to, until = min(to, store.FirstID(f.Until.Add(margin))), f.Until.UnixMicro()
+	if !s.Until.IsZero() {
+		to, until = min(to, store.FirstID(s.Until.Add(margin))), s.Until.UnixMicro()
 	}
 	matches = slices.DeleteFunc(matches, func(m match) bool { return m.value == "" })
 	within := ` FROM ` + table + ` WHERE workspace = $1 AND id >= $2 AND id < $3`
-	indexed, err := rarest(ctx, db, within, []any{workspace, from, to}, matches)
-	if err != nil {
-		return nil, err
+	key := fmt.Sprintf("%s %q", table, matches)
+	indexed, chosen := s.indexes[key]
+	if !chosen {
+		var err error
+		if indexed, err = rarest(ctx, s.db, within, []any{s.workspace, from, to}, matches); err != nil {
+			return nil, err
+		}
+		s.indexes[key] = indexed
 	}
-	where, args := conditions(matches, indexed, []any{workspace, from, to, since, until, page.Limit})
-	return store.All(ctx, db, (*LogEntry).fields, selection+within+` AND created_at >= $4 AND created_at < $5`+where+` ORDER BY id DESC LIMIT $6`, args...)
+	where, args := conditions(matches, indexed, []any{s.workspace, from, to, since, until, page.Limit})
+	return store.All(ctx, s.db, (*LogEntry).fields, selection+within+` AND created_at >= $4 AND created_at < $5`+where+` ORDER BY id DESC LIMIT $6`, args...)
 }
 
 // rarest picks the matches whose index has the fewest rows to go through. The
