@@ -108,24 +108,33 @@ func markdownSteps(steps []realtime.PlanStep) string {
 }
 
 var (
-	markup      = regexp.MustCompile("[\\\\`*_\\[\\]<>&#|~$]")
+	markup      = escaper("\\`*_[]<>&#|~$")
 	blockMarker = regexp.MustCompile(`^(\d*)([-+=.):])`)
-	lineBreak   = regexp.MustCompile(`\r\n?|\n`)
+	lineBreak   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	backticks   = regexp.MustCompile("`+")
 )
 
+// escaper puts a backslash before each of marks.
+func escaper(marks string) *strings.Replacer {
+	var pairs []string
+	for mark := range strings.SplitSeq(marks, "") {
+		pairs = append(pairs, mark, `\`+mark)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
 // inline escapes text that goes within a line.
 func inline(text string) string {
-	return markup.ReplaceAllString(strings.Join(strings.Fields(text), " "), `\$0`)
+	return markup.Replace(strings.Join(strings.Fields(text), " "))
 }
 
 // quoted sets text in a block quote, where it cannot pass for another speaker, and escapes it.
 func quoted(text string) string {
-	lines := lineBreak.Split(text, -1)
+	lines := strings.Split(lineBreak.Replace(text), "\n")
 	for i, line := range lines {
 		words := strings.TrimLeft(line, " \t")
 		indent := strings.Repeat("\u00a0", len(line)-len(words)) // spaces would begin a code block
-		lines[i] = "> " + indent + blockMarker.ReplaceAllString(markup.ReplaceAllString(words, `\$0`), `$1\$2`)
+		lines[i] = "> " + indent + blockMarker.ReplaceAllString(markup.Replace(words), `$1\$2`)
 	}
 	return strings.Join(lines, "  \n") + "\n"
 }
