@@ -36,7 +36,7 @@ func (e *Engine) Follow(ctx context.Context, learner auth.Learner, from Position
 	if err := f.start(ctx); err != nil {
 		return err
 	}
-	heartbeat := time.NewTicker(HeartbeatInterval)
+	heartbeat := time.NewTimer(untilHeartbeat())
 	defer heartbeat.Stop()
 	var retry <-chan time.Time
 	for {
@@ -45,6 +45,7 @@ func (e *Engine) Follow(ctx context.Context, learner auth.Learner, from Position
 		case <-ctx.Done():
 			return nil
 		case <-heartbeat.C:
+			heartbeat.Reset(untilHeartbeat())
 			err = send(Heartbeat())
 		case <-retry:
 			err = f.catchUp(ctx)
@@ -65,6 +66,13 @@ func (e *Engine) Follow(ctx context.Context, learner auth.Learner, from Position
 			return err
 		}
 	}
+}
+
+// untilHeartbeat has idle streams wake in groups, since waking the process costs as much as a heartbeat does.
+// A group is small enough not to hold up a frame of sound.
+func untilHeartbeat() time.Duration {
+	const group = 20 * time.Millisecond
+	return HeartbeatInterval - time.Duration(time.Now().UnixNano())%group
 }
 
 type feed struct {

@@ -14,7 +14,6 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/sayso-voice/sayso/internal/fault"
-	"github.com/sayso-voice/sayso/internal/wake"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/web/api"
 )
@@ -39,12 +38,10 @@ func (s *Server) serveEvents(ctx context.Context, w http.ResponseWriter, r *http
 		return err
 	}
 	defer leave()
-	ctx, stop := s.whileSignedIn(ctx, who.Token)
-	defer stop()
 	page := query.Get("page")
 	defer s.Engine.OpenPage(who.Learner, page)()
 	follow := func(ctx context.Context, send func(any) error) {
-		if err := s.Engine.Follow(ctx, who.Learner, from, send); err != nil {
+		if err := s.Engine.Follow(ctx, who.Learner, from, s.whileSignedIn(ctx, who.Token, send)); err != nil {
 			s.Log.Debug("an event stream ended", "error", err)
 		}
 	}
@@ -68,21 +65,16 @@ func (s *Server) refuses(ctx context.Context, token string) bool {
 	return ok && refusal.Kind != fault.Unavailable
 }
 
-// whileSignedIn returns a context that ends soon after the token expires or is revoked.
-func (s *Server) whileSignedIn(ctx context.Context, token string) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var checking sync.WaitGroup
-	checking.Go(func() {
-		defer cancel()
-		for wake.After(ctx, recheck) {
-			if s.refuses(ctx, token) {
-				return
+// whileSignedIn has send fail soon after the token expires or is revoked. Heartbeats bring it round in time.
+func (s *Server) whileSignedIn(ctx context.Context, token string, send func(any) error) func(any) error {
+	checked := time.Now()
+	return func(event any) error {
+		if time.Since(checked) >= recheck-realtime.HeartbeatInterval/2 {
+			if checked = time.Now(); s.refuses(ctx, token) {
+				return errors.New("its token is no good any more")
 			}
 		}
-	})
-	return ctx, func() {
-		cancel()
-		checking.Wait()
+		return send(event)
 	}
 }
 
