@@ -94,13 +94,17 @@ func (e *Engine) Events(ctx context.Context, learner auth.Learner, threadID stri
 	if err != nil {
 		return nil, false, err
 	}
-	steps, err := e.Gate.StepsBetween(ctx, threadID, after, thread.seq, limit+1)
+	upTo := thread.seq
+	if len(messages) > limit { // nothing later fits
+		upTo = messages[limit].seq
+	}
+	steps, err := e.Gate.StepsBetween(ctx, threadID, after, upTo, limit+1)
 	if err != nil {
 		return nil, false, err
 	}
 	// Most often the messages and steps account for every number.
-	if int64(len(messages)+len(steps)) < thread.seq-after {
-		if events, err = e.agentEvents(ctx, threadID, after, thread.seq, limit+1); err != nil {
+	if int64(len(messages)+len(steps)) < upTo-after {
+		if events, err = e.agentEvents(ctx, threadID, after, upTo, limit+1); err != nil {
 			return nil, false, err
 		}
 	}
