@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	_ "modernc.org/sqlite" // the driver
 
@@ -24,6 +25,12 @@ func (s *server) fill(ctx context.Context, statements string, args ...any) error
 // fillTable is fill for very many rows. Making the table's indexes afterwards is several times quicker.
 func (s *server) fillTable(ctx context.Context, table, statements string, args ...any) error {
 	return s.behindItsBack(func(db *sql.DB) error {
+		// Just after it is ready, the server stores its set-up link. It would not wait so long for its turn.
+		for began := time.Now(); time.Since(began) < startTime; time.Sleep(10 * time.Millisecond) {
+			if links, err := store.Texts(ctx, db, `SELECT id FROM account_links`); err != nil || len(links) > 0 {
+				break
+			}
+		}
 		const indexes = ` FROM sqlite_schema WHERE type = 'index' AND tbl_name = $1 AND sql IS NOT NULL`
 		drop, dropErr := store.Texts(ctx, db, `SELECT 'DROP INDEX ' || name`+indexes, table)
 		create, err := store.Texts(ctx, db, `SELECT sql`+indexes, table)

@@ -79,12 +79,20 @@ func (b *benchCmd) resultTable(ctx context.Context, w io.Writer) error {
 			var r loadResult
 			m.addTo(&r)
 			report("Frames up, p50 / p99", spread(r.up, 99))
-			report("Frames down, p50 / p99", spread(r.down, 99))
+			report("Frames down, behind their best pace", spread(aboveLeast(r.down), 99))
 			report("Frames lost, up / down", fmt.Sprintf("%d / %d", r.lostUp, r.lostDown))
 			report("Peak MiB", fmt.Sprint(peakMiB(s.process.Process.Pid)))
 			return errors.Join(err, call.Hangup())
 		})
 	})
+}
+
+func aboveLeast(delays []time.Duration) (above []time.Duration) {
+	slices.Sort(delays)
+	for _, delay := range delays {
+		above = append(above, delay-delays[0])
+	}
+	return above
 }
 
 // onTheWire cuts text so that it takes about size bytes as a JSON string, which is what the limit on a result counts.
