@@ -2,6 +2,7 @@ package app
 
 import (
 	"github.com/sayso-voice/sayso/internal/caps"
+	"github.com/sayso-voice/sayso/internal/cluster"
 	"github.com/sayso-voice/sayso/internal/config"
 	"github.com/sayso-voice/sayso/internal/rates"
 	"github.com/sayso-voice/sayso/realtime"
@@ -13,7 +14,7 @@ func (a *App) openCaps(cfg config.Config, parts *realtime.Parts, key []byte) {
 	a.cleanups.add(parts.Caps.Close)
 	a.Node.OnOrphans(caps.FreeNode)
 	a.limiter = rates.New(key)
-	if client := a.Node.Redis(); client != nil {
-		a.cleanups.add(a.limiter.Share(client, a.Node.RedisKey("rates")))
+	if client := cluster.Redis(a.Node); client != nil {
+		a.cleanups.add(rates.Share(a.limiter, client, a.Node.RedisKey("rates")))
 	}
 }

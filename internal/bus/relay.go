@@ -30,7 +30,7 @@ const (
 // each topic. It promises no delivery: Lost says when others must Poll.
 type Relay struct {
 	bus    *Bus
-	client redis.UniversalClient
+	run    func(context.Context)
 	prefix string
 	origin string // begins each payload, so that a node knows its own
 	log    *slog.Logger
@@ -53,8 +53,9 @@ type signal struct {
 // NewRelay joins b, which must not be in use yet, to every bus with the same
 // Redis and prefix. It works while Run does.
 func NewRelay(b *Bus, client redis.UniversalClient, prefix string, log *slog.Logger) *Relay {
-	b.relay = &Relay{bus: b, client: client, prefix: prefix, origin: rand.Text()[:12], log: log,
+	b.relay = &Relay{bus: b, prefix: prefix, origin: rand.Text()[:12], log: log,
 		outbox: make(chan signal, outboxSize), unsure: map[string]struct{}{}, changed: make(chan struct{}, 1)}
+	b.relay.run = (&line{b.relay, client}).run
 	return b.relay
 }
 
@@ -65,7 +66,16 @@ func (r *Relay) Up() bool { return r.up.Load() }
 func (r *Relay) Lost() uint64 { return r.lost.Load() }
 
 // Run relays until ctx ends.
-func (r *Relay) Run(ctx context.Context) {
+func (r *Relay) Run(ctx context.Context) { r.run(ctx) }
+
+// line is the part of a Relay that talks to Redis. No exported type may lead to go-redis's:
+// the compiler would wrap its thousands of methods in each package that uses that type, for 3 s each.
+type line struct {
+	*Relay
+	client redis.UniversalClient
+}
+
+func (r *line) run(ctx context.Context) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	sending.Go(func() { r.publish(ctx) })
@@ -95,7 +105,7 @@ func (r *Relay) send(topic string, message []byte) {
 }
 
 // publish sends whatever has gathered in one round trip, in order.
-func (r *Relay) publish(ctx context.Context) {
+func (r *line) publish(ctx context.Context) {
 	for {
 		var batch []signal
 		select {
@@ -113,7 +123,7 @@ func (r *Relay) publish(ctx context.Context) {
 	}
 }
 
-func (r *Relay) publishAll(ctx context.Context, batch []signal) (err error) {
+func (r *line) publishAll(ctx context.Context, batch []signal) (err error) {
 	var server redis.Cmdable = r.client
 	// A Cluster's client would send each message through any server, and so out of order.
 	if shards, ok := r.client.(*redis.ClusterClient); ok {
@@ -167,7 +177,7 @@ func (r *Relay) channels(afresh bool) (wanted, unwanted []string) {
 }
 
 // listen keeps one connection's subscriptions in step with the bus, until it fails.
-func (r *Relay) listen(ctx context.Context) error {
+func (r *line) listen(ctx context.Context) error {
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	conn := r.client.Subscribe(ctx)
@@ -201,7 +211,7 @@ func (r *Relay) listen(ctx context.Context) error {
 	return err
 }
 
-func (r *Relay) read(ctx context.Context, conn *redis.PubSub) error {
+func (r *line) read(ctx context.Context, conn *redis.PubSub) error {
 	for {
 		received, err := conn.ReceiveTimeout(ctx, 3*pingEvery)
 		if err != nil {

@@ -151,13 +151,13 @@ const signpostTime = 250 * time.Millisecond
 // Signpost is a lease in Redis, on something that only this node can have. It saves
 // asking every node, and may be lost at any time. It lasts until remove, or for lifetime.
 func (n *Node) Signpost(name string, lifetime time.Duration) (remove func()) {
-	n.tryRedis(n.ctx, func(ctx context.Context) { n.redis.Set(ctx, n.RedisKey(name), n.ID(), lifetime) })
-	return func() { n.tryRedis(n.ctx, func(ctx context.Context) { n.redis.Del(ctx, n.RedisKey(name)) }) }
+	n.tryRedis(n.ctx, func(ctx context.Context) { Redis(n).Set(ctx, n.RedisKey(name), n.ID(), lifetime) })
+	return func() { n.tryRedis(n.ctx, func(ctx context.Context) { Redis(n).Del(ctx, n.RedisKey(name)) }) }
 }
 
 // Locate returns the other node that has a Signpost, or "" if none is known to.
 func (n *Node) Locate(ctx context.Context, name string) (node string) {
-	n.tryRedis(ctx, func(ctx context.Context) { node = n.redis.Get(ctx, n.RedisKey(name)).Val() })
+	n.tryRedis(ctx, func(ctx context.Context) { node = Redis(n).Get(ctx, n.RedisKey(name)).Val() })
 	if node == n.ID() {
 		return ""
 	}

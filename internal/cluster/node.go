@@ -13,13 +13,12 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
+	"io"
 	"log/slog"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/sayso-voice/sayso/internal/bus"
 	"github.com/sayso-voice/sayso/internal/config"
@@ -61,7 +60,7 @@ type Node struct {
 	// requests. It is nil on SQLite, where the data folder's lock keeps others out.
 	heart *sql.DB
 	// These are nil on a node that runs alone.
-	redis redis.UniversalClient
+	redis io.Closer // see Redis
 	relay *bus.Relay
 	link  *link
 
@@ -114,7 +113,7 @@ func New(ctx context.Context, o Options) (_ *Node, err error) {
 		if n.redis, err = OpenRedis(o.Config.Redis); err != nil {
 			return nil, err
 		}
-		n.relay = bus.NewRelay(o.Bus, n.redis, n.RedisKey(""), n.log)
+		n.relay = bus.NewRelay(o.Bus, Redis(n), n.RedisKey(""), n.log)
 		if n.link, err = n.openLink(ctx, o.Config, o.Key); err != nil {
 			return nil, err
 		}
@@ -127,9 +126,6 @@ func (n *Node) ID() string { return n.self.ID }
 
 // Several reports whether there may be other nodes.
 func (n *Node) Several() bool { return n.link != nil }
-
-// Redis is nil on a node that runs alone. It may be away at any time, and fails fast.
-func (n *Node) Redis() redis.UniversalClient { return n.redis }
 
 // RedisUp reports whether Redis answers, so that callers need not wait to learn that it does not.
 func (n *Node) RedisUp() bool { return n.relay != nil && n.relay.Up() }

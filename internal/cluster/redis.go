@@ -25,6 +25,13 @@ func (debugLog) Printf(ctx context.Context, format string, args ...any) {
 	slog.DebugContext(ctx, fmt.Sprintf(format, args...))
 }
 
+// Redis is nil on a node that runs alone. It may be away at any time, and fails fast.
+// Node does not name the client's type, which would slow the compiling of every package that uses a Node.
+func Redis(n *Node) redis.UniversalClient {
+	client, _ := n.redis.(redis.UniversalClient)
+	return client
+}
+
 // OpenRedis returns a client for the redis setting, without connecting. The URL is
 // go-redis's own. With master_name it is a Sentinel's; with addr, or the scheme
 // redis+cluster, it is a Cluster's. Errors never repeat it, since it may hold a password.

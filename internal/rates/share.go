@@ -30,9 +30,9 @@ type bulletin struct {
 	News news
 }
 
-// Share exchanges counts with the other nodes until stop is called. No request
+// Share exchanges l's counts with the other nodes until stop is called. No request
 // waits for Redis, and while it is away each node goes by its own count.
-func (l *Limiter) Share(client redis.UniversalClient, channel string) (stop func()) {
+func Share(l *Limiter, client redis.UniversalClient, channel string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	self := rand.Text()
 	l.takeNews()

@@ -15,8 +15,8 @@ func TestNodesShareCountsAndOutliveRedis(t *testing.T) {
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, Password: server.Password})
 	defer client.Close()
 	a, b := New([]byte("secret")), New([]byte("secret"))
-	defer a.Share(client, "rates")()
-	defer b.Share(client, "rates")()
+	defer Share(a, client, "rates")()
+	defer Share(b, client, "rates")()
 
 	keys := 0
 	wantShared := func() {
