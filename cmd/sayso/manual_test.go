@@ -62,6 +62,7 @@ func pages(t *testing.T) (all []page) {
 
 func TestManualLinksResolve(t *testing.T) {
 	t.Parallel()
+	read := map[string]*manual.Manual{}
 	for _, p := range pages(t) {
 		for _, match := range link.FindAllStringSubmatch(codeSpan.ReplaceAllString(p.prose(), ""), -1) {
 			if strings.HasPrefix(match[1], "https://") {
@@ -72,26 +73,28 @@ func TestManualLinksResolve(t *testing.T) {
 			if file != "" {
 				target = path.Join(path.Dir(target), file)
 			}
-			if err := resolve(target, anchor); err != nil {
+			if err := resolve(read, target, anchor); err != nil {
 				t.Errorf("%s links to %s: %v", p.name, match[1], err)
 			}
 		}
 	}
 }
 
-func resolve(file, anchor string) error {
+func resolve(read map[string]*manual.Manual, file, anchor string) error {
 	if anchor == "" {
 		_, err := os.Stat(file)
 		return err
 	}
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return err
+	if read[file] == nil {
+		text, err := os.ReadFile(file)
+		if err == nil {
+			read[file], err = manual.New(fstest.MapFS{"page.md": {Data: text}})
+		}
+		if err != nil {
+			return err
+		}
 	}
-	m, err := manual.New(fstest.MapFS{"page.md": {Data: text}})
-	if err == nil {
-		_, err = m.Read("page#" + anchor)
-	}
+	_, err := read[file].Read("page#" + anchor)
 	return err
 }
 

@@ -34,7 +34,7 @@ func (r *rig) must(err error) {
 func TestAFreshFolderIsLeftUnmade(t *testing.T) {
 	r := onRealTime(t)
 	r.run()
-	r.want("ok", "Data folder", "will create")
+	r.want("ok", "Data folder", "will set up")
 	r.want("ok", "Ports", "is free")
 	if _, err := os.Stat(r.Config.Data); !os.IsNotExist(err) {
 		t.Errorf("the folder was made: %v", err)

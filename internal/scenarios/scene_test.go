@@ -132,7 +132,11 @@ func newScene(t *testing.T, provider string, options ...option) *scene {
 }
 
 func (s *scene) addModel(provider string) *llmemu.Server {
-	server := llmemu.New(provider, s.model)
+	// A reply takes a moment, or an event stream could miss that the thread was ever busy.
+	server := llmemu.New(provider, llm.ModelFunc(func(ctx context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
+		time.Sleep(time.Microsecond)
+		return s.model.Stream(ctx, req, onText)
+	}))
 	s.cfg.Models[provider] = config.Account{APIKey: emulator.Key, URL: server.URL(s.network.Serve(s, server)), Region: "us-east-1"}
 	model := config.Model{Provider: provider}
 	if provider == "local" {

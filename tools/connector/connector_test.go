@@ -69,10 +69,10 @@ func TestOddListsAreBoundedOrMended(t *testing.T) {
 				"2": `{"tools":[{"name":"b"},{"name":"a"},{"name":"d","inputSchema":{"properties":{"x":{"type":"object","x-mcp-header":"X"}}}}]}`,
 			}[*cmp.Or(m.Params.Cursor, new(""))])(w, m)
 		})
-		if got := fmt.Sprintf("%s", list(t, p.connect(connector.Config{MaxTools: 7}))); got != `[{a  {"type":"object"} [] } {b  {"type":"object"} [] }]` {
+		if got := fmt.Sprintf("%s", list(t, p.connect(connector.Config{MaxTools: 8}))); got != `[{a  {"type":"object"} [] } {b  {"type":"object"} [] }]` {
 			t.Errorf("got %s", got)
 		}
-		wantError(t, p.connect(connector.Config{MaxTools: 6}).Check(t.Context()), "more than 6 tools, which is limits.tools_per_connector")
+		wantError(t, p.connect(connector.Config{MaxTools: 7}).Check(t.Context()), "more than 7 tools, which is limits.tools_per_connector")
 		p.on("tools/list", func(w http.ResponseWriter, m mcptest.Message) {
 			result(`{"tools":[],"nextCursor":"x`+*cmp.Or(m.Params.Cursor, new(""))+`"}`)(w, m)
 		})
