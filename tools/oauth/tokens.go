@@ -124,8 +124,9 @@ func (s *Service) refresh(ctx context.Context, a Account) (held, error) {
 	request := clientcredentials.Config{ClientID: h.Client.ID, ClientSecret: h.Client.Secret, TokenURL: h.TokenURL, AuthStyle: h.Client.style(),
 		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {h.Refresh}, "resource": {h.Resource}}}
 	token, err := request.Token(s.forLibrary(ctx))
-	switch unregistered := a.ClientID == "" && refusedWith(err, "invalid_client"); {
-	case unregistered, refusedWith(err, "invalid_grant"), refusedWith(err, "unauthorized_client"):
+	// An admin's own client may only have a wrong secret, for which servers give either code.
+	switch unregistered := a.ClientID == "" && (refusedWith(err, "invalid_client") || refusedWith(err, "unauthorized_client")); {
+	case unregistered, refusedWith(err, "invalid_grant"):
 		if unregistered {
 			_ = s.forgetClient(ctx, a.Workspace, a.key()) // failing that, Finish does it
 		}

@@ -22,7 +22,7 @@ const (
 )
 
 var vendor = remote.Vendor{
-	Label: label, URL: "https://api.anam.ai",
+	Label: label, URL: "https://api.anam.ai", Creates: true,
 	Phrases: []remote.Phrase{
 		{Words: "concurrent session limit", Cause: upstream.RateLimited},
 		// Every other 429 is a spend cap or a usage limit, where waiting does not help.

@@ -34,6 +34,7 @@ var vendor = remote.Vendor{
 	Label:     "ElevenLabs",
 	URL:       "https://api.elevenlabs.io",
 	KeyHeader: "xi-api-key",
+	Creates:   true,
 	Phrases: []remote.Phrase{
 		{Words: "quota", Cause: upstream.NoCredit},
 		{Words: "concurren", Cause: upstream.RateLimited},

@@ -71,7 +71,7 @@ func (l *link) negotiate(tools []function) error {
 		for _, tool := range left {
 			l.refused.add(tool, refusal)
 		}
-		tools = slices.Delete(tools, good, good+len(left))
+		tools = slices.Concat(tools[:good], tools[good+len(left):]) // the caller keeps its own
 		refusal = l.configure(tools)
 	}
 	return cmp.Or(err, refusal)

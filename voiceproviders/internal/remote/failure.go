@@ -56,6 +56,9 @@ func (s *Service) Lost(err error, secrets ...string) *upstream.Error {
 
 func (s *Service) refused(status int, header http.Header, body string, secrets ...string) error {
 	cause := cmp.Or(s.vendor.cause(status, body), upstream.CauseOfStatus(status))
+	if status >= http.StatusInternalServerError && cause == upstream.NoCredit {
+		cause = upstream.CauseOfStatus(status) // a billing service that is down may come back
+	}
 	err := s.Error(cause, fmt.Sprintf("HTTP %d %s", status, body), secrets...)
 	if seconds, bad := strconv.ParseUint(header.Get("Retry-After"), 10, 16); bad == nil {
 		err.RetryAfter = time.Duration(seconds) * time.Second

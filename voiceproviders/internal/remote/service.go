@@ -37,6 +37,7 @@ type Vendor struct {
 	KeyHeader   string
 	KeyOptional bool
 	Header      http.Header // sent with the key
+	Creates     bool        // its requests make things, so none may be sent twice
 	// Phrases give the cause of a failure, because services share status codes
 	// between causes. The first match wins.
 	Phrases []Phrase
@@ -91,7 +92,9 @@ func (s *Service) Do(ctx context.Context, method, path, contentType string, body
 		return nil, s.Error(upstream.BadRequest, err.Error())
 	}
 	request.Header = s.Header()
-	request.Header["Idempotency-Key"] = nil // not sent; lets net/http retry if a kept-alive connection had closed
+	if !s.vendor.Creates {
+		request.Header["Idempotency-Key"] = nil // not sent; lets net/http retry if a kept-alive connection had closed
+	}
 	if len(body) > 0 {
 		request.Header.Set("Content-Type", contentType)
 	}
