@@ -19,7 +19,7 @@ import (
 type toolCall struct {
 	id        string // the provider's
 	request   [sha256.Size]byte
-	link      *link // the session that waits for the result
+	linkID    string // of the session that waits for the result; the link itself would keep a dead one's buffers
 	entry     *entry
 	cancel    context.CancelCauseFunc
 	withdrawn bool
@@ -52,11 +52,11 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 	request := sha256.Sum256(append([]byte(call.Name), call.Arguments...))
 	switch known := c.called[call.ID]; {
 	case known == nil:
-	case known.link == l:
+	case known.linkID == l.id:
 		return
 	case known.request == request:
 		// A new session repeats a call of an earlier one. It gets that call's result.
-		if known.link = l; !slices.Contains(c.working, known) {
+		if known.linkID = l.id; !slices.Contains(c.working, known) {
 			c.deliver(known)
 		}
 		return
@@ -69,7 +69,7 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 	}
 	ctx, cancel := context.WithCancelCause(c.watch.Around(c.ctx))
 	stepID := store.NewID()
-	t := &toolCall{id: call.ID, request: request, link: l, cancel: cancel, entry: c.transcript.add(&entry{
+	t := &toolCall{id: call.ID, request: request, linkID: l.id, cancel: cancel, entry: c.transcript.add(&entry{
 		step: &tools.Step{ID: stepID, ModelName: call.Name, Tool: call.Name, Arguments: []byte(`{}`), Status: tools.Waiting},
 	})}
 	c.working, c.called[call.ID] = append(c.working, t), t
@@ -100,7 +100,7 @@ func (c *conversation) startTool(l *link, call llm.ToolCall) {
 }
 
 func (c *conversation) withdrawTool(l *link, id string) {
-	if t := c.called[id]; t != nil && t.link == l {
+	if t := c.called[id]; t != nil && t.linkID == l.id {
 		t.withdrawn = true
 		t.cancel(tools.Reason("The assistant withdrew the request."))
 	}
@@ -138,11 +138,11 @@ func (c *conversation) trackCard(card approval.Approval) {
 // deliver gives the model a call's one result: to the session that asked if that
 // still wants it, and otherwise as conversation text.
 func (c *conversation) deliver(t *toolCall) {
-	step, l := t.entry.step, t.link
+	step, l := t.entry.step, c.link
 	if c.ending != nil || t.withdrawn && step.Permit == "" {
 		return
 	}
-	if l != c.link || t.withdrawn {
+	if l == nil || l.id != t.linkID || t.withdrawn {
 		c.transcript.tellLater(t.entry)
 		return
 	}
