@@ -41,6 +41,7 @@ type callSocket struct {
 	conn   *socket.Conn
 	call   *realtime.Call
 	end    context.CancelFunc
+	lasts  func(context.Context) bool // the caller's sign-in
 
 	// Owned by the reader.
 	audio       *media.SocketTransport
@@ -64,7 +65,7 @@ func (s *Server) serveCallSocket(ctx context.Context, w http.ResponseWriter, r *
 		return nil
 	}
 	ctx, end := context.WithCancel(ctx)
-	c := &callSocket{server: s, conn: conn, call: call, end: end}
+	c := &callSocket{server: s, conn: conn, call: call, end: end, lasts: s.Lasts(ctx, api.SignedIn(ctx).Token)}
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
 	defer end()
@@ -109,10 +110,10 @@ func (c *callSocket) keepAlive(ctx context.Context) {
 }
 
 // endIfRevoked ends the call of someone who has signed out or lost their access. A token that
-// only ran out does not: pages renew theirs, and a call cannot be given the new one.
+// only ran out or was replaced does not: pages renew theirs, and a call cannot be given the new one.
 func (c *callSocket) endIfRevoked(ctx context.Context) {
 	who := api.SignedIn(ctx)
-	if c.server.refuses(ctx, who.Token) && (who.Expires.IsZero() || time.Now().Before(who.Expires)) {
+	if c.server.refuses(ctx, who.Token) && (who.Expires.IsZero() || time.Now().Before(who.Expires)) && !c.lasts(ctx) {
 		c.call.End("You are no longer signed in.")
 	}
 }

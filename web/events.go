@@ -13,6 +13,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/fault"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/web/api"
@@ -60,7 +61,7 @@ const recheck = 30 * time.Second
 func (s *Server) refuses(ctx context.Context, token string) bool {
 	ctx, cancel := context.WithTimeout(ctx, realtime.HeartbeatInterval/2)
 	defer cancel()
-	_, _, err := s.Verify(ctx, token)
+	_, _, err := s.Verify(auth.Recheck(ctx), token)
 	refusal, ok := errors.AsType[*fault.Error](err)
 	return ok && refusal.Kind != fault.Unavailable
 }

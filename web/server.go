@@ -26,8 +26,10 @@ type Options struct {
 	Verify auth.Verifier
 	// VerifyMCP takes its place on api.MCPPath.
 	VerifyMCP auth.Verifier
-	WebRTC    *media.WebRTC
-	TURN      config.TURN
+	// Lasts follows the sign-in behind a token, which may be given another.
+	Lasts  func(ctx context.Context, token string) func(context.Context) bool
+	WebRTC *media.WebRTC
+	TURN   config.TURN
 	// PublicURL is how browsers reach the server. Empty means as each request did.
 	PublicURL string
 	// AllowedOrigins may call the API from a browser, besides the server's own.

@@ -139,6 +139,19 @@ func (s *Service) sessionOf(ctx context.Context, actor Actor) (string, error) {
 	return b.session, err
 }
 
+// Lasts returns a way to tell whether token's session is still in its workspace, which it may
+// be under a newer token. For a token that is no session's, the answer is always no.
+func (s *Service) Lasts(ctx context.Context, token string) func(context.Context) bool {
+	if !isSession(token) {
+		return func(context.Context) bool { return false }
+	}
+	b, _ := lookUp(ctx, s.DB, token) // failing that, it matches no session
+	return func(ctx context.Context) bool {
+		found, err := store.Texts(ctx, s.DB, `SELECT id FROM sessions WHERE id = $1 AND workspace = $2`, b.session, b.Workspace)
+		return err != nil || len(found) > 0
+	}
+}
+
 // inSession runs a write that only an account's session may ask for.
 func (s *Service) inSession(ctx context.Context, actor Actor, write func(context.Context, *store.Tx, bearer) error) error {
 	if !isSession(actor.Token) {

@@ -2,6 +2,7 @@ package accounts
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -62,10 +63,10 @@ func (s *Service) verify(ctx context.Context, table, token string) (auth.Learner
 	if err != nil {
 		return auth.Learner{}, time.Time{}, err
 	}
-	if time.Since(b.used) >= usePrecision {
+	if time.Since(b.used) >= usePrecision && !auth.IsRecheck(ctx) {
 		if err := s.DB.WriteFor(ctx, digest(token), func(ctx context.Context, tx *store.Tx) error {
 			return exec(ctx, tx, `UPDATE `+table+` SET used_at = $1 WHERE digest = $2`, now(), digest(token))
-		}); err != nil {
+		}); err != nil && !errors.Is(err, store.ErrAway) { // the store reports that itself
 			s.Log.Warn("could not note the use of a token", "error", err)
 		}
 	}

@@ -146,7 +146,7 @@ func New(ctx context.Context, cfg config.Config, options Options) (_ *App, err e
 	}
 	verify := a.Workspaces.Verifier(tool.Sites.Verifier(a.Accounts.Verifier(a.Tokens.Verify)))
 	verifyMCP := a.Accounts.MCPVerifier(verify)
-	server := web.New(web.Options{Engine: a.Engine, Verify: verify, VerifyMCP: verifyMCP, WebRTC: options.WebRTC, TURN: cfg.WebRTC.TURN, PublicURL: cfg.PublicURL,
+	server := web.New(web.Options{Engine: a.Engine, Verify: verify, VerifyMCP: verifyMCP, Lasts: a.Accounts.Lasts, WebRTC: options.WebRTC, TURN: cfg.WebRTC.TURN, PublicURL: cfg.PublicURL,
 		AllowedOrigins: cfg.AllowedOrigins, TrustedProxies: cfg.TrustedProxies, Rates: cfg.Rates, Limiter: a.limiter, Log: options.Log})
 	accountsapi.Mount(server.Router, a.Accounts, provider)
 	adminapi.Mount(server.Router, a.Workspaces)

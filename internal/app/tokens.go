@@ -10,6 +10,7 @@ import (
 
 	"github.com/sayso-voice/sayso/internal/auth"
 	"github.com/sayso-voice/sayso/internal/config"
+	"github.com/sayso-voice/sayso/internal/store"
 	"github.com/sayso-voice/sayso/internal/vault"
 )
 
@@ -21,7 +22,12 @@ func IssueToken(cfg config.Config, learner auth.Learner, ttl time.Duration) (str
 			return "", err
 		}
 	}
-	key, err := loadKey(cfg, func() error { return vault.CheckKey(context.Background(), cfg.Store(), nil) })
+	key, err := loadKey(cfg, func() error {
+		if _, err := store.Inspect(context.Background(), cfg.Store()); err != nil && store.IsPostgres(cfg.Store()) {
+			return fmt.Errorf("%w: %w", store.ErrAway, err)
+		}
+		return vault.CheckKey(context.Background(), cfg.Store(), nil)
+	})
 	if err != nil {
 		return "", err
 	}
@@ -38,7 +44,9 @@ func loadKey(cfg config.Config, withoutKey func() error) ([]byte, error) {
 	if key, err := auth.ReadKey(cfg.SecretKey, cfg.Data); !errors.Is(err, fs.ErrNotExist) {
 		return key, err
 	}
-	if !errors.Is(withoutKey(), vault.ErrWrongKey) {
+	if sealed := withoutKey(); errors.Is(sealed, store.ErrAway) {
+		return nil, sealed
+	} else if !errors.Is(sealed, vault.ErrWrongKey) {
 		return auth.LoadKey(cfg.SecretKey, cfg.Data)
 	}
 	key, err := auth.ReadKey(cfg.SecretKey, cfg.Data) // a server's first start may have made both meanwhile

@@ -75,3 +75,12 @@ func (l Learner) Is(user string) bool { return l.ID == user || Person(l.ID) == u
 // Verifier returns a bearer token's learner, and when the token expires if it
 // does. A token that is no good gives a *fault.Error of kind Unauthorized.
 type Verifier func(ctx context.Context, token string) (Learner, time.Time, error)
+
+type recheckKey struct{}
+
+// Recheck marks a check of a token that is already in use. Sound and cards
+// wait for such a check, so a Verifier must write nothing for it.
+func Recheck(ctx context.Context) context.Context { return context.WithValue(ctx, recheckKey{}, true) }
+
+// IsRecheck reports whether ctx comes from Recheck.
+func IsRecheck(ctx context.Context) bool { return ctx.Value(recheckKey{}) != nil }

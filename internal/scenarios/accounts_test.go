@@ -148,7 +148,11 @@ func TestACallEndsWithItsSignInButOutlastsItsToken(t *testing.T) {
 		olga := s.setUpOperator()
 		s.learner = olga.Client
 		signedOut := s.call()
-		olga.must("POST", "/v1/session/sign-out", nil, nil)
+		var switched struct{ Token string }
+		olga.must("POST", "/v1/session/switch", form{"workspace": olga.Workspace}, &switched)
+		time.Sleep(31 * time.Second)
+		equal(s, "the calls that a new token ended", len(signedOut.all("call.ended")), 0)
+		s.holding(switched.Token).must("POST", "/v1/session/sign-out", nil, nil)
 		time.Sleep(31 * time.Second)
 		equal(s, "the calls that ended", fmt.Sprint(len(expired.all("call.ended")), len(signedOut.all("call.ended"))), "0 1")
 		contains(s, "the ending", string(signedOut.next("call.ended").Raw), "no longer signed in")

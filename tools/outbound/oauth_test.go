@@ -145,6 +145,15 @@ func TestRefresh(t *testing.T) {
 		time.Sleep(time.Minute)
 		r.call(source, ada, "read") // an outage costs no connection
 
+		for _, code := range []string{"invalid_client", "unauthorized_client"} { // nor does a wrong secret
+			issuer.WrongClient, issuer.Clients["by-hand"] = code, "rotated"
+			time.Sleep(oauthtest.Lifetime)
+			r.fails(source.Ready(r.Context(), ada), "did not renew the token")
+			issuer.Clients["by-hand"] = "the-client-secret"
+			time.Sleep(time.Minute)
+			r.call(source, ada, "read")
+		}
+
 		issuer.Revoke("refresh")
 		time.Sleep(oauthtest.Lifetime)
 		r.fails(source.Ready(r.Context(), ada), "an admin must connect it")

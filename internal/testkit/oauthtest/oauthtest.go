@@ -29,6 +29,8 @@ type Server struct {
 	Clients map[string]string
 	// Scopes maps a tool to the scope that it needs beyond "read".
 	Scopes map[string]string
+	// WrongClient is the error code for a wrong secret, if not invalid_client.
+	WrongClient string
 	// Edit changes a metadata document before it is served.
 	Edit func(document map[string]any)
 
@@ -197,7 +199,7 @@ func (s *Server) token(r *http.Request) (int, map[string]any) {
 	case s.down:
 		return refuse(http.StatusServiceUnavailable, presented)
 	case secret == "" || s.Clients[id] != secret:
-		return refuse(http.StatusUnauthorized, "invalid_client")
+		return refuse(http.StatusUnauthorized, cmp.Or(s.WrongClient, "invalid_client"))
 	case !known || g.request.Get("client_id") != id || g.request.Get("resource") != r.FormValue("resource"),
 		!refresh && (g.request.Get("redirect_uri") != r.FormValue("redirect_uri") || g.request.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier"))):
 		return refuse(http.StatusBadRequest, "invalid_grant")
