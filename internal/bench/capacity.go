@@ -52,6 +52,7 @@ func (b *benchCmd) capacityTable(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	defer stop()
+	defer collectSeldom()()
 	const row = "| %-14v | %5v | %7v | %-15v | %-18v | %-10v | %-4v |\n"
 	fmt.Fprint(w, "\nWebRTC calls held, with speech both ways through the OpenAI emulator:\n\n")
 	fmt.Fprintf(w, row, "Server", "Calls", "CPU", "MiB idle + call", "% on time, up/down", "Worst call", "Held")

@@ -105,9 +105,15 @@ func (m *meter) addTo(r *loadResult) {
 	r.lostDown += m.total - m.gotDown/frameSize
 }
 
+// collectSeldom has this process make few garbage collections, each of which takes both cores from the server.
+func collectSeldom() (restore func()) {
+	before := debug.SetGCPercent(800)
+	return func() { debug.SetGCPercent(before) }
+}
+
 // measureLoad holds calls in which both sides talk without a pause.
 func measureLoad(ctx context.Context, start starter, transport string, calls int, window time.Duration) (r loadResult, err error) {
-	defer debug.SetGCPercent(debug.SetGCPercent(800)) // a collection here would stall the server too
+	defer collectSeldom()()
 	sound := speech((warmUp + window).Truncate(media.FrameTime))
 	mic := frames(sound)
 	packets, encodeErr := encode(mic)

@@ -25,7 +25,7 @@ type benchCmd struct {
 	LiveKit      string        `name:"livekit" default:"livekit-server" help:"LiveKit's media server."`
 	Rounds       int           `default:"3" help:"How often the first table is measured."`
 	Chart        string        `help:"Draw the first table into this SVG file."`
-	HeldCalls    []int         `default:"150,175,200,225,250,300,350,400,500" help:"The steps by which Sayso's calls are added until it cannot hold them."`
+	HeldCalls    []int         `default:"150,160,170,180,200,225,250,300,400,500" help:"The steps by which Sayso's calls are added until it cannot hold them."`
 	LiveKitCalls []int         `name:"livekit-calls" default:"6,8,9,10,12,15,20,30" help:"The same for LiveKit."`
 	Calls        []int         `default:"25,100" help:"How many calls at once, for the first table."`
 	Transports   []string      `default:"websocket,webrtc" enum:"websocket,webrtc" help:"For the first table."`
