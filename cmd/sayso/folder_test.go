@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,6 +101,15 @@ func TestAFolderThatCannotBeUsedIsNamedAndLeftAlone(t *testing.T) {
 		must(t, err)
 		must(t, os.WriteFile(path, key, 0o600))
 		serve(t, token, "--data", data).get("/v1/me", nil)
+	})
+	t.Run("no key, and a database that does not answer", func(t *testing.T) {
+		t.Parallel()
+		data, wrong := t.TempDir(), httptest.NewServer(nil)
+		defer wrong.Close()
+		cfg := config.Config{Data: data, Database: "postgres://sayso@" + wrong.Listener.Addr().String() + "/sayso?connect_timeout=1"}
+		_, err := app.IssueToken(cfg, auth.Learner{Workspace: "school", ID: "ada"}, patience)
+		_, made := os.Stat(filepath.Join(data, "secret.key"))
+		equal(t, "it is refused, and no key is made", err != nil && errors.Is(made, fs.ErrNotExist), true)
 	})
 	t.Run("a database that was cut short", func(t *testing.T) {
 		t.Parallel()

@@ -42,7 +42,8 @@ interface WorkerFixtures {
 
 export const test = base.extend<Fixtures, WorkerFixtures>({
   silentBrowser: [
-    async ({ playwright: _ }, provide, { project, workerIndex }) => {
+    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
+    async ({}, provide, { project, workerIndex }) => {
       let browser: Promise<Browser> | undefined;
       await provide(() => (browser ??= launch(silence, join(project.outputDir, `silence-${workerIndex}.wav`))));
       await (await browser)?.close();
