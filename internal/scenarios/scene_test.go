@@ -28,6 +28,7 @@ import (
 	"github.com/sayso-voice/sayso/internal/testkit"
 	"github.com/sayso-voice/sayso/internal/testkit/emulators"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
+	"github.com/sayso-voice/sayso/internal/wake"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
@@ -134,7 +135,7 @@ func newScene(t *testing.T, provider string, options ...option) *scene {
 func (s *scene) addModel(provider string) *llmemu.Server {
 	// A reply takes a moment, or an event stream could miss that the thread was ever busy.
 	server := llmemu.New(provider, llm.ModelFunc(func(ctx context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
-		time.Sleep(time.Microsecond)
+		wake.After(ctx, time.Microsecond)
 		return s.model.Stream(ctx, req, onText)
 	}))
 	s.cfg.Models[provider] = config.Account{APIKey: emulator.Key, URL: server.URL(s.network.Serve(s, server)), Region: "us-east-1"}
