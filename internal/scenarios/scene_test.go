@@ -28,7 +28,6 @@ import (
 	"github.com/sayso-voice/sayso/internal/testkit"
 	"github.com/sayso-voice/sayso/internal/testkit/emulators"
 	"github.com/sayso-voice/sayso/internal/testkit/mcptest"
-	"github.com/sayso-voice/sayso/internal/wake"
 	"github.com/sayso-voice/sayso/media"
 	"github.com/sayso-voice/sayso/realtime"
 	"github.com/sayso-voice/sayso/voiceproviders/emulator"
@@ -135,9 +134,10 @@ func newScene(t *testing.T, provider string, options ...option) *scene {
 func (s *scene) addModel(provider string) *llmemu.Server {
 	// A reply takes a moment, or an event stream could miss that the thread was ever busy.
 	server := llmemu.New(provider, llm.ModelFunc(func(ctx context.Context, req llm.Request, onText func(string)) (llm.Reply, error) {
-		wake.After(ctx, time.Microsecond)
+		time.Sleep(time.Microsecond)
 		return s.model.Stream(ctx, req, onText)
 	}))
+	s.Cleanup(func() { time.Sleep(time.Millisecond) }) // for replies that have only begun
 	s.cfg.Models[provider] = config.Account{APIKey: emulator.Key, URL: server.URL(s.network.Serve(s, server)), Region: "us-east-1"}
 	model := config.Model{Provider: provider}
 	if provider == "local" {
