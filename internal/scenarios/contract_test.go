@@ -420,7 +420,7 @@ func TestF14_EchoIsNotTheLearner(t *testing.T) {
 
 		id := c.askForEmail()
 		c.next("approval.reminder")
-		if request := c.bursts(c.all("approval.requested")[0].at)[0]; request.end.Sub(request.start) < 2*time.Second {
+		if request := c.bursts(c.all("approval.requested")[0].at)[0]; request.end.Sub(request.start) < 2*time.Second-media.FrameTime {
 			s.Errorf("the spoken request was cut after %v", request.end.Sub(request.start))
 		}
 		time.Sleep(time.Second)

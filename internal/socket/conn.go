@@ -40,7 +40,8 @@ func newConn(ws *websocket.Conn, w *wire) *Conn {
 	c := &Conn{ws: ws, wire: w}
 	ws.SetReadLimit(defaultReadLimit)
 	pong := ws.PingHandler()
-	ws.SetPingHandler(func(data string) error { c.stayAwake(); return pong(data) })
+	// A pong that cannot be sent must not hide the peer's last messages.
+	ws.SetPingHandler(func(data string) error { c.stayAwake(); _ = pong(data); return nil })
 	ws.SetPongHandler(func(string) error { c.stayAwake(); return nil })
 	return c
 }
